@@ -1,0 +1,94 @@
+"""Declaring kernels, and compiling them before they are needed."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event, types
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike
+
+from flowrt.kernels._cache import disk_cache
+from flowrt.kernels._checking import CHECK_BOUNDS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Record: TypeAlias = Any
+"""One element of a structured array. Compiled code reads its fields as attributes."""
+
+# Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays.
+# NumPy's error model leaves out the test for zero before each division.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": CHECK_BOUNDS}
+
+_compiling = threading.Lock()
+
+
+def reads(dtype: DTypeLike, dimensions: int = 1) -> types.Type:
+    """The type of a contiguous array that a kernel only reads. It may be writable or not."""
+    return types.Array(record(dtype), dimensions, "C", readonly=True)
+
+
+def writes(dtype: DTypeLike, dimensions: int = 1) -> types.Type:
+    """The type of a contiguous array that a kernel changes."""
+    return types.Array(record(dtype), dimensions, "C")
+
+
+def record(dtype: DTypeLike) -> types.Type:
+    """The type of one element of `dtype`. A structured one is passed by reference."""
+    return numba.from_dtype(np.dtype(dtype))
+
+
+def kernel(*parameters: types.Type) -> Callable[[Function], Function]:
+    """Compile a function that takes `parameters`, releases the GIL, and is cached on disk.
+
+    The result can be called from Python and from other compiled code.
+    """
+
+    def decorate(function: Function) -> Function:
+        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+        dispatcher._cache = disk_cache(function)
+        dispatcher.declared_parameters = parameters
+        return cast(Function, dispatcher)
+
+    return decorate
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call `function`, at no cost. To Python it stays a plain function."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def compile_ahead(
+    kernels: Sequence[Callable[..., Any]], on_compile: Callable[[int], None] = lambda index: None
+) -> None:
+    """Load each kernel from the disk cache, or compile it; from then on it takes no other types.
+
+    `on_compile` is given a kernel's index as its compiling begins, and is not called for one
+    that was cached. Several threads may ask for the same kernels.
+    """
+    dispatchers: Sequence[Any] = kernels
+    with _compiling:
+        for index, dispatcher in enumerate(dispatchers):
+            if dispatcher.declared_parameters not in dispatcher.signatures:
+                announcer = _Announcer(dispatcher, index, on_compile)
+                with event.install_listener("numba:compile", announcer):
+                    dispatcher.compile(dispatcher.declared_parameters)
+            dispatcher.disable_compile()
+
+
+class _Announcer(event.Listener):
+    """Picks one kernel out of Numba's events, which its helpers also raise."""
+
+    def __init__(self, dispatcher: Any, index: int, on_compile: Callable[[int], None]) -> None:
+        self._dispatcher = dispatcher
+        self._index = index
+        self._on_compile = on_compile
+
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"] is self._dispatcher:
+            self._on_compile(self._index)
+
+    def on_end(self, event: Any) -> None:
+        pass
