@@ -1,0 +1,98 @@
+"""What travels between the decoder's stages."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowrt.kernels import Record, inline
+
+MAX_SIDE = 4096
+"""The greatest width and height. It bounds every stage's state, and the memory of a token."""
+
+HISTORY = 2 * MAX_SIDE // 16
+"""Macroblocks that a stage remembers, in a ring: a power of two, and more than a row."""
+
+
+@inline
+def history_slot(number: int) -> int:
+    """Where a macroblock is in such a ring."""
+    return number & (HISTORY - 1)
+
+
+# The values of vop_coding_type.
+I_VOP, P_VOP, B_VOP, S_VOP = range(4)
+
+# Every field is signed, because Numba makes floats of signed and unsigned integers that meet.
+VOP = np.dtype(
+    [
+        ("number", np.int64),  # counts coded VOPs from 0
+        ("time", np.int64),  # in ticks
+        ("time_resolution", np.int64),  # ticks a second
+        ("time_increment_bits", np.int64),
+        ("width", np.int64),
+        ("height", np.int64),
+        ("columns", np.int64),  # of macroblocks
+        ("rows", np.int64),
+        ("aspect_width", np.int64),  # of a pixel
+        ("aspect_height", np.int64),
+        ("resync_markers", np.bool_),
+        ("xvid_idct", np.bool_),
+        ("coding_type", np.int64),
+        ("rounding_type", np.int64),
+        ("intra_dc_vlc_thr", np.int64),
+        ("quantiser", np.int64),
+        ("fcode_forward", np.int64),
+    ],
+    align=True,
+)
+"""A VOP's header, with what the stages need from its layer's."""
+
+MACROBLOCK = np.dtype(
+    [
+        ("vectors", np.int16, (4, 2)),  # x and y for each luminance block, in half samples
+        ("number", np.int32),  # in the VOP, row by row
+        ("packet_start", np.int32),  # the number of its video packet's first macroblock
+        ("column", np.int16),
+        ("row", np.int16),
+        ("intra", np.bool_),
+        ("four_vectors", np.bool_),
+        ("ac_pred", np.bool_),
+        ("quantiser", np.int8),
+        ("pattern", np.int8),  # the blocks that the token holds; block 0 is bit 5
+        ("block_count", np.int8),  # the bits set in `pattern`
+    ],
+    align=True,
+)
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Macroblocks: TypeAlias = NDArray[np.void]
+Blocks: TypeAlias = NDArray[np.int16]
+Block: TypeAlias = NDArray[np.int16]
+
+
+class CodedVop(NamedTuple):
+    """A VOP whose header has been read."""
+
+    vop: Record
+    data: Bytes  # as `_bits.padded` makes it
+    position: int  # of the first macroblock, in bits
+
+
+class Run(NamedTuple):
+    """Consecutive macroblocks of one VOP, and their coded blocks in the same order.
+
+    A block is 64 values, row by row: levels after parsing, coefficients after dequantisation,
+    and samples or their differences after the IDCT. An intra macroblock has all six.
+    """
+
+    vop: Record
+    macroblocks: Macroblocks
+    blocks: Blocks
+
+
+class Frame(NamedTuple):
+    """A whole decoded VOP, laid out as `_layout` says."""
+
+    vop: Record
+    samples: Bytes
