@@ -1,0 +1,9 @@
+"""A decoder for MPEG-4 Part 2 Simple Profile, as a network of actors. See docs/mpeg4.md.
+
+Importing this package loads Numba.
+"""
+
+from flowrt.actors.mpeg4._network import decoder
+from flowrt.actors.mpeg4._stages import Grain
+
+__all__ = ["Grain", "decoder"]

@@ -146,13 +146,14 @@ def dequantise(state: Record, vop: Record, macroblocks: Macroblocks, blocks: Blo
     for macroblock in macroblocks:
         slot = history_slot(macroblock.number)
         state.quantiser[slot] = macroblock.quantiser if macroblock.intra else 0
-        for index in range(macroblock.block_count):
-            block = blocks[first + index]
-            if macroblock.intra:
+        if macroblock.intra:
+            for index in range(6):
+                block = blocks[first + index]
                 dc = _predict(state, vop, macroblock, index, block)
                 _remember(state, slot, index, dc, block)
                 _inverse_quantise(macroblock.quantiser, block)
                 block[0] = dc
-            else:
-                _inverse_quantise(macroblock.quantiser, block)
+        else:
+            for index in range(first, first + macroblock.block_count):
+                _inverse_quantise(macroblock.quantiser, blocks[index])
         first += macroblock.block_count

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flowrt.actors.mpeg4._layout import CB, CR, Y, origin
+from flowrt.actors.mpeg4._layout import CB, CR, Y, corner, origin
 from flowrt.actors.mpeg4._tokens import MACROBLOCK, VOP, Block, Blocks, Bytes, Macroblocks
 from flowrt.kernels import Record, inline, kernel, reads, record, simd, writes
 
@@ -129,6 +129,24 @@ def _add_block(block: Block, intra: bool, frame: Bytes, target: int) -> None:
         simd.store(frame, target + y * stride, simd.saturate(samples, np.uint8))
 
 
+@inline
+def _copy_lines(reference: Bytes, frame: Bytes, first: int, count: int) -> None:
+    start, stop = first * frame.shape[1], (first + count) * frame.shape[1]
+    for index in range(start, stop, 128):  # Eight lines or sixteen are a multiple of that.
+        simd.store(frame, index, simd.load(reference, index, 128))
+
+
+@inline
+def _copy_row(row: int, reference: Bytes, frame: Bytes) -> None:
+    """Predict a whole row of macroblocks as standing still, which most do.
+
+    Those that move gain too: one straight pass brings both frames' lines into the cache far
+    sooner than fetching sixteen lines side by side.
+    """
+    _copy_lines(reference, frame, corner(frame, Y)[0] + 16 * row, 16)
+    _copy_lines(reference, frame, corner(frame, CB)[0] + 8 * row, 8)
+
+
 @kernel(record(VOP), reads(MACROBLOCK), reads(np.int16, 2), reads(np.uint8, 2), writes(np.uint8, 2))
 def compensate(
     vop: Record, macroblocks: Macroblocks, blocks: Blocks, reference: Bytes, frame: Bytes
@@ -136,7 +154,9 @@ def compensate(
     """Reconstruct `macroblocks` in `frame`. Both frames have the shape that `vop` calls for."""
     used = 0
     for macroblock in macroblocks:
-        if not macroblock.intra:
+        if macroblock.column == 0:
+            _copy_row(macroblock.row, reference, frame)
+        if simd.any_set(simd.load(macroblock.vectors, 0, 8)) | macroblock.four_vectors:
             if macroblock.four_vectors:
                 _predict_quarters(vop, macroblock, reference, frame)
             else:

@@ -1,0 +1,167 @@
+"""The actors that call the kernels: each holds a stage's state, and passes tokens on."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+import structlog
+
+import flowrt as fr
+from flowrt.actors.mpeg4._damage import DamageLog
+from flowrt.actors.mpeg4._dequantise import PREDICTOR, dequantise
+from flowrt.actors.mpeg4._idct import idct
+from flowrt.actors.mpeg4._layout import frame_shape, pad, visible_planes
+from flowrt.actors.mpeg4._motion import compensate
+from flowrt.actors.mpeg4._parse import PARSER, parse
+from flowrt.actors.mpeg4._tokens import I_VOP, MACROBLOCK, Bytes, CodedVop, Frame, Run
+from flowrt.actors.video import Picture
+from flowrt.kernels import Record, compile_ahead
+
+log = structlog.get_logger()
+
+Grain: TypeAlias = Literal["picture", "row", "macroblock"]
+
+KERNELS = (parse, dequantise, idct, compensate, pad)
+
+_GREY = 128
+
+
+def _announce(index: int) -> None:
+    log.info(
+        "compiling, on the first run only",
+        kernel=KERNELS[index].__name__,
+        step=f"{index + 1} of {len(KERNELS)}",
+    )
+    fr.progress("compiling", index, len(KERNELS))
+
+
+class _Stage(fr.Actor):
+    def start(self) -> None:
+        # Whichever stage starts first does this for all, so that progress is counted once.
+        compile_ahead(KERNELS, _announce)
+
+
+class Parse(_Stage):
+    """Turns each VOP into runs of macroblocks, one run a firing."""
+
+    coded = fr.In[CodedVop]()
+    out = fr.Out[Run]()
+
+    def __init__(self, grain: Grain) -> None:
+        self._grain = grain
+        self._state = np.zeros(1, PARSER)[0]
+        self._pool = fr.Pool()
+        self._damage = DamageLog()
+        self._run_length = self._remaining = 0
+
+    @fr.action(guard=lambda self: self._remaining)
+    def resume(self) -> None:
+        vop, data, _ = self._coded
+        macroblocks = np.empty(self._run_length, MACROBLOCK)
+        blocks = self._pool.empty((6 * self._run_length, 64), np.int16)
+        used = parse(self._state, vop, data, macroblocks, blocks)
+        self.out.put(Run(vop, macroblocks, blocks[:used]))
+        self._remaining -= self._run_length
+        if not self._remaining and (lost := int(self._state["lost"])):
+            self._damage.report(
+                "a picture is damaged", picture=int(vop["number"]), macroblocks=lost
+            )
+
+    @fr.action
+    def begin(self, coded: CodedVop) -> None:
+        self._coded = coded
+        self._state["position"], self._state["number"] = coded.position, 0
+        columns = int(coded.vop["columns"])
+        self._remaining = columns * int(coded.vop["rows"])
+        self._run_length = {"picture": self._remaining, "row": columns, "macroblock": 1}[
+            self._grain
+        ]
+        self.resume()
+
+    def finish(self) -> None:
+        self._damage.conclude()
+
+
+class Dequantise(_Stage):
+    """AC/DC prediction and inverse quantisation."""
+
+    run = fr.In[Run](writes=True)
+    out = fr.Out[Run]()
+
+    def __init__(self) -> None:
+        self._state = np.zeros(1, PREDICTOR)[0]
+
+    @fr.action
+    def reconstruct(self, run: Run) -> None:
+        dequantise(self._state, *run)
+        self.out.put(run)
+
+
+class Idct(_Stage):
+    """The inverse DCT."""
+
+    run = fr.In[Run](writes=True)
+    out = fr.Out[Run]()
+
+    @fr.action
+    def transform(self, run: Run) -> None:
+        idct(run.vop, run.blocks)
+        self.out.put(run)
+
+
+class Motion(_Stage):
+    """Builds each frame from its runs and its reference, which is None before the first."""
+
+    run = fr.In[Run]()
+    reference = fr.In[Frame | None]()
+    out = fr.Out[Frame]()
+
+    def __init__(self) -> None:
+        self._pool = fr.Pool()
+        self._damage = DamageLog()
+        self._remaining = 0
+
+    @fr.action(guard=lambda self: self._remaining)
+    def resume(self, run: Run) -> None:
+        compensate(*run, self._reference, self._frame)
+        self._remaining -= len(run.macroblocks)
+        if not self._remaining:
+            self.out.put(Frame(run.vop, self._frame))
+
+    @fr.action
+    def begin(self, run: Run, reference: Frame | None) -> None:
+        columns, rows = int(run.vop["columns"]), int(run.vop["rows"])
+        shape = frame_shape(columns, rows)
+        if reference is not None and reference.samples.shape == shape:
+            self._reference = reference.samples
+        else:
+            self._reference = self._stand_in(run.vop, shape)
+        self._frame = self._pool.empty(shape, np.uint8)
+        self._remaining = columns * rows
+        self.resume(run)
+
+    def finish(self) -> None:
+        self._damage.conclude()
+
+    def _stand_in(self, vop: Record, shape: tuple[int, int]) -> Bytes:
+        if vop["coding_type"] != I_VOP:
+            self._damage.report("a picture's reference is missing", picture=int(vop["number"]))
+        return np.full(shape, _GREY, np.uint8)
+
+
+class Store(_Stage):
+    """The frame store: shows each frame, and sends it back with its borders as the reference."""
+
+    frame = fr.In[Frame](writes=True)
+    reference = fr.Out[Frame | None]()
+    out = fr.Out[Picture]()
+
+    @fr.action
+    def keep(self, frame: Frame) -> None:
+        vop, samples = frame
+        pad(vop, samples)
+        self.reference.put(frame)
+        y, cb, cr = visible_planes(samples, int(vop["width"]), int(vop["height"]))
+        time = int(vop["time"]) / int(vop["time_resolution"])
+        self.out.put(
+            Picture(y, cb, cr, time, (int(vop["aspect_width"]), int(vop["aspect_height"])))
+        )

@@ -1,0 +1,84 @@
+"""Reading MPEG-4 video from a file or a pipe, whatever it is wrapped in."""
+
+import contextlib
+import functools
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import flowrt as fr
+from flowrt.actors.video import _sniff
+from flowrt.actors.video._source import Source
+
+_CHUNK_BYTES = 1 << 16
+
+
+class ReadMpeg4(fr.Actor):
+    """Sends the MPEG-4 Part 2 stream in `path`, a piece at a time. `-` is standard input.
+
+    The file is a raw stream or a container. Its content says which, never its name.
+    """
+
+    out = fr.Out[bytes]()
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._standard = str(path) == "-"
+        self._label = "Standard input" if self._standard else repr(str(path))
+        self._opened = contextlib.ExitStack()
+
+    def start(self) -> None:
+        # The first piece is read here, so that a refusal comes before any compiling.
+        with self._refusing_errors():
+            self._source = self._open()
+            self._pieces = self._unwrap()
+            self._first: bytes | None = next(self._pieces)
+
+    @fr.action
+    def read(self) -> None:
+        with self._refusing_errors():
+            piece = next(self._pieces, None) if self._first is None else self._first
+        self._first = None
+        if piece is None:
+            self.stop()
+        else:
+            self.out.put(piece)
+            fr.progress("reading", self._source.consumed, self._source.size)
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @contextlib.contextmanager
+    def _refusing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise fr.InputError(f"{self._label} cannot be read: {error.strerror}.") from None
+
+    def _open(self) -> Source:
+        # Unbuffered, as Python aborts at exit if a thread is still waiting in a buffered read.
+        file = self._opened.enter_context(
+            open(0, "rb", 0, closefd=False) if self._standard else self._path.open("rb", 0)  # noqa: SIM115
+        )
+        if file.isatty():
+            raise fr.InputError(f"{self._label} is a terminal: pipe a video in, or name a file.")
+        return Source(file)
+
+    def _unwrap(self) -> Iterator[bytes]:
+        head = self._source.peek(_sniff.FIRST_BYTES)
+        if not head:
+            raise fr.InputError(f"{self._label} is empty.")
+        if not _sniff.is_raw_mpeg4(head):
+            head = self._source.peek(_sniff.HEAD_BYTES)
+        if _sniff.is_raw_mpeg4(head) or _sniff.is_cut_mpeg4(head):
+            return iter(functools.partial(self._source.read, _CHUNK_BYTES), b"")
+        if codec := _sniff.other_raw_codec(head):
+            raise fr.InputError(f"{self._label} holds {codec}, and only MPEG-4 Part 2 is decoded.")
+
+        from flowrt.actors.video._container import container_packets  # Loads PyAV.
+
+        if _sniff.is_iso_media(head) and not self._source.seekable():  # Its index may come last.
+            self._source = self._source.spool(self._opened.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        packets = container_packets(self._source, self._label)
+        return self._opened.enter_context(contextlib.closing(packets))

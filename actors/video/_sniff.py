@@ -1,0 +1,54 @@
+"""Telling a file's type from its first bytes."""
+
+import re
+
+FIRST_BYTES = 1 << 10
+"""Enough to know most raw streams, so that a live one need not be waited for."""
+
+HEAD_BYTES = 1 << 20
+"""The most that is looked at."""
+
+# A video object, its layer, a sequence, user data, a group of VOPs, a visual object, or a VOP.
+_MPEG4_START = re.compile(rb"\0{2,}\x01[\0-\x2f\xb0\xb2\xb3\xb5\xb6]")
+# Other codecs share those codes, but have no VOPs, and no layer straight after an object.
+_VOP = b"\0\0\x01\xb6"
+_OBJECT_AND_LAYER = re.compile(rb"\0\0\x01[\0-\x1f]\0\0\x01[\x20-\x2f]")
+
+_OTHER_RAW_STREAMS = {
+    "MPEG-1 or MPEG-2 video": rb"\0{2,}\x01\xb3",
+    "H.264": rb"\0{2,}\x01[\x06\x09\x27\x47\x67]",
+    "H.265": rb"\0{2,}\x01[\x40\x46]\x01",
+    "H.263 (short video header)": rb"\0\0[\x80-\x83]",
+    "uncompressed Y4M": rb"YUV4MPEG2 ",
+}
+
+_ISO_MEDIA = re.compile(rb"(?s).{4}(ftyp|moov|mdat|free|skip|wide)")
+_OTHER_CONTAINERS = re.compile(
+    rb"(?s)RIFF|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75|OggS|FLV|nut/|\.RMF|DKIF|\x06\x0e\x2b\x34"
+    rb"|.{0,4096}?\0\0\x01\xba"  # A program stream or a transport stream may start anywhere.
+    rb"|.{0,191}?(G(.{187}G){4}|G(.{191}G){4})"
+)
+
+
+def is_raw_mpeg4(head: bytes) -> bool:
+    """Whether this is an elementary stream that begins at a start code."""
+    begins_well = _MPEG4_START.match(head) and not is_iso_media(head)
+    return bool(begins_well and (_VOP in head or _OBJECT_AND_LAYER.search(head)))
+
+
+def is_cut_mpeg4(head: bytes) -> bool:
+    """Whether this is an elementary stream whose beginning is missing."""
+    in_container = is_iso_media(head) or _OTHER_CONTAINERS.match(head)
+    return not in_container and bool(_OBJECT_AND_LAYER.search(head)) and _VOP in head
+
+
+def is_iso_media(head: bytes) -> bool:
+    """Whether this is MP4, 3GP or QuickTime."""
+    return bool(_ISO_MEDIA.match(head))
+
+
+def other_raw_codec(head: bytes) -> str | None:
+    """The name of the codec, if this is another one's elementary stream."""
+    if is_iso_media(head):
+        return None
+    return next((name for name, start in _OTHER_RAW_STREAMS.items() if re.match(start, head)), None)

@@ -1,0 +1,1 @@
+"""Decodes MPEG-4 Part 2 video."""

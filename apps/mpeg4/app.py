@@ -1,0 +1,40 @@
+"""The MPEG-4 decoder between a reader and a writer."""
+
+from pathlib import Path
+
+import flowrt as fr
+from flowrt.actors.mpeg4 import Grain, decoder
+from flowrt.actors.video import Meter, Picture, ReadMpeg4, write_pictures
+
+CLIP = Path(__file__).with_name("clip.m4v")
+
+
+@fr.actor
+def drop(picture: Picture) -> None:
+    """Stands in for a writer, since a network with no sink would end at once."""
+
+
+def network(
+    input: str | None = None,
+    *,
+    output: str | None = None,
+    frames: int | None = None,
+    grain: Grain = "picture",
+) -> fr.Network:
+    """Decode MPEG-4 Part 2 Simple Profile video.
+
+    Args:
+        input: A raw stream, a container such as MP4 or AVI, or - for standard input. Without it, a
+            small bundled clip.
+        output: A .yuv or .y4m file, a .png name to be numbered, or - for Y4M on standard output.
+            Without it, pictures are decoded and dropped.
+        frames: Stop after this many pictures.
+        grain: How much of a picture a token holds: coarse for speed, fine for analysis.
+    """
+    source = CLIP if input is None else input
+    sink = drop() if output is None else write_pictures(output, protect=source)
+    decode = decoder(grain=grain)
+    net = fr.Network()
+    net.connect(ReadMpeg4(source).named("read"), decode, capacity=2)
+    net.connect(decode, Meter(frames), sink, capacity=2)
+    return net

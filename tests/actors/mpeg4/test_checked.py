@@ -1,0 +1,46 @@
+"""The kernels, compiled afresh in the bounds-checked mode, on seeded mutations of streams."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).parents[2]
+
+
+def run_checked(cache, rounds):
+    settings = {"FLOWRT_CHECK_BOUNDS": "1", "NUMBA_CACHE_DIR": str(cache)}
+    command = [sys.executable, "-m", "support.mpeg4_checked", str(rounds)]
+    done = subprocess.run(
+        command, cwd=TESTS, env=os.environ | settings, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("numba")
+
+
+@pytest.fixture(scope="module")
+def first_process(cache):
+    return run_checked(cache, rounds=150)
+
+
+def test_damage_causes_no_stray_access(first_process):
+    assert first_process["checked"]
+    assert first_process["pictures"] > 3000
+
+
+def test_no_kernel_has_a_float_variable(first_process):
+    assert {"parse", "parse_levels", "_simple_idct", "compensate"} <= set(first_process["compiled"])
+    assert first_process["floats"] == []
+
+
+def test_a_second_process_compiles_nothing(first_process, cache):
+    assert first_process["compiled"]
+    assert run_checked(cache, rounds=0)["compiled"] == []

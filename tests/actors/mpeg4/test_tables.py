@@ -1,0 +1,18 @@
+"""Properties of the code tables that the parser's safety rests on."""
+
+import itertools
+
+import pytest
+
+from flowrt.actors.mpeg4 import _tables
+
+CODES = {name: table for name, table in vars(_tables).items() if name.isupper()}
+CODES = {name: table for name, table in CODES.items() if isinstance(table, dict)}
+
+
+@pytest.mark.parametrize("name", CODES)
+def test_no_codeword_begins_another_and_zeros_are_none(name):
+    escape = [_tables.TCOEF_ESCAPE] if name.endswith("TCOEF") else []
+    words = sorted([*CODES[name], *escape, "0" * 12])
+    assert not [(a, b) for a, b in itertools.pairwise(words) if b.startswith(a)]
+    assert len(set(CODES[name].values())) == len(CODES[name])

@@ -1,0 +1,129 @@
+"""Reading raw streams and containers, and refusing everything else."""
+
+import io
+import os
+import random
+import threading
+import wave
+
+import pytest
+from support.video import (
+    VOP_START,
+    assert_same_pictures,
+    encode,
+    ffmpeg_pictures,
+    our_pictures,
+    run_chain,
+)
+
+import flowrt as fr
+from flowrt.actors.video import ReadMpeg4
+
+CONTAINERS = ["m4v", "mp4", "mov", "avi", "matroska", "mpegts", "vob", "asf", "nut"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data, name="misleading.txt"):
+        (tmp_path / name).write_bytes(data)
+        return b"".join(run_chain(ReadMpeg4(tmp_path / name)))
+
+    return read
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_the_content_tells_the_container(read, container):
+    data = encode(container=container)
+    assert_same_pictures(our_pictures(read(data)), ffmpeg_pictures(data, None))
+
+
+@pytest.mark.parametrize("container", ["m4v", "mp4", "avi", "matroska", "mpegts"])
+def test_a_pipe_reads_like_a_file(read, tmp_path, container):
+    data, pipe = encode(320, 240, 20, container=container, qmax=2), tmp_path / "pipe"
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[data], daemon=True).start()
+    assert b"".join(run_chain(ReadMpeg4(pipe))) == read(data)
+
+
+def test_a_raw_stream_may_begin_anywhere(read):
+    stream = encode(g=2)
+    cut = stream[stream.index(VOP_START) + 10 :]
+    assert read(cut) == cut
+
+
+@pytest.mark.parametrize("container", ["avi", "matroska", "mpegts"])
+def test_a_cut_container_keeps_its_first_pictures(read, container):
+    data = encode(count=30, container=container)
+    assert our_pictures(read(data[: len(data) * 3 // 4]))[:10] == ffmpeg_pictures(data, None)[:10]
+
+
+@pytest.mark.parametrize("container", CONTAINERS[1:])
+def test_a_damaged_container_is_read_or_refused(read, container):
+    rng, data, readable = random.Random(0), encode(16, 16, container=container), 0
+    for _ in range(25):
+        damaged = bytearray(data)
+        for _ in range(6):
+            damaged[rng.randrange(len(data))] = rng.choice([0, 255, rng.randrange(256)])
+        try:
+            readable += bool(read(damaged))
+        except fr.InputError:
+            continue
+    assert readable
+
+
+@pytest.mark.parametrize(
+    ("codec", "container", "named"),
+    [
+        ("mpeg2video", "mpeg2video", "MPEG-2"),
+        ("mpeg2video", "mpegts", "mpeg2video"),
+        ("h263", "h263", "H.263"),
+        ("h263", "3gp", "h263"),
+        ("msmpeg4", "avi", "Microsoft"),
+    ],
+)
+def test_another_codec_is_refused_by_name(read, codec, container, named):
+    with pytest.raises(fr.InputError, match=named):
+        read(encode(128, 96, 2, codec=codec, container=container))
+
+
+def silence():
+    file = io.BytesIO()
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(1000))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "data", [b"Dear diary\n", bytes(5000), random.Random(0).randbytes(5000), silence()], ids=len
+)
+def test_what_is_not_video_is_refused(read, data):
+    with pytest.raises(fr.InputError, match="neither an MPEG-4 stream nor a video container"):
+        read(data)
+
+
+def test_an_empty_file_is_refused(read):
+    with pytest.raises(fr.InputError, match="is empty"):
+        read(b"")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("absent", "No such file"), (".", "Is a directory")])
+def test_an_unreadable_path_is_refused(tmp_path, name, cause):
+    with pytest.raises(fr.InputError, match=cause):
+        run_chain(ReadMpeg4(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    "playlist",
+    [
+        "ffconcat version 1.0\nfile other.ts\n",
+        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{folder}/other.ts\n#EXT-X-ENDLIST\n",
+    ],
+    ids=["concat", "hls"],
+)
+@pytest.mark.parametrize("name", ["list.avi", "list.m3u8"])
+def test_a_playlist_is_not_followed(read, tmp_path, monkeypatch, playlist, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "other.ts").write_bytes(encode(container="mpegts"))
+    with pytest.raises(fr.InputError, match="neither"):
+        read(playlist.format(folder=tmp_path).encode(), name)

@@ -1,0 +1,108 @@
+"""The decoder app, as its users run it."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.video import SHARED, encode, ffmpeg_pictures, needs_shared
+
+import flowrt as fr
+from flowrt.apps.mpeg4.app import CLIP, network
+
+COMMAND = [Path(sys.executable).with_name("flowrt"), "run", "apps/mpeg4"]
+STREAM = encode()
+
+
+@pytest.fixture(autouse=True)
+def folder_with_a_stream(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in.m4v").write_bytes(STREAM)
+
+
+def app(*arguments, **settings):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, **settings)
+
+
+def test_the_bundled_clip_is_decoded_and_traced():
+    done = app("--output", "out.yuv")
+    assert done.returncode == 0
+    assert b"150 pictures of 352x288" in done.stderr
+    assert Path("out.yuv").read_bytes() == b"".join(ffmpeg_pictures(CLIP.read_bytes()))
+
+    profile = subprocess.check_output([COMMAND[0], "profile", "--json"])
+    actors = json.loads(profile)["actors"]
+    for stage in ("parse", "dequantise", "idct", "motion", "store"):
+        assert actors[f"decoder.{stage}"]["firings"] == 150
+
+
+def test_from_standard_input_to_standard_output():
+    done = app("-", "--output", "-", "--frames", "4", input=encode(container="mp4"))
+    assert ffmpeg_pictures(done.stdout, "yuv4mpegpipe") == ffmpeg_pictures(STREAM)[:4]
+
+
+def test_a_closed_pipe_ends_the_run_quietly():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "--output", "-"], **pipes) as process:
+        assert process.stdout.read(9) == b"YUV4MPEG2"
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_a_refusal_is_one_sentence_and_keeps_the_old_output():
+    Path("b.m4v").write_bytes(encode(bf=2))
+    Path("out.yuv").write_text("old")
+    done = app("b.m4v", "--output", "out.yuv", "--no-trace")
+    assert done.returncode == 2
+    assert b"B-VOPs" in done.stderr
+    assert b"Traceback" not in done.stderr
+    assert Path("out.yuv").read_text() == "old"
+
+
+def test_standard_input_is_not_overwritten():
+    source = Path("in.m4v").rename("in.yuv")
+    with source.open("rb") as file:
+        assert app("-", "--output", "in.yuv", stdin=file).returncode == 2
+    assert source.read_bytes() == STREAM
+
+
+def test_a_raw_stream_needs_no_pyav():
+    program = (
+        "import sys; sys.modules['av'] = None\n"
+        "import flowrt, flowrt.actors.video\n"
+        "assert 'numba' not in sys.modules\n"
+        "from flowrt.apps.mpeg4.app import network\n"
+        "flowrt.run(network('in.m4v', output='out.yuv'))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert Path("out.yuv").read_bytes() == b"".join(ffmpeg_pictures(STREAM))
+
+
+def reference_streams(expect):
+    entries = json.loads((SHARED / "manifest.json").read_text()) if SHARED.exists() else []
+    chosen = [each for each in entries if (each["set"], each["expect"]) == ("simple", expect)]
+    return [pytest.param(each, id=each["name"]) for each in chosen or [{"name": "absent"}]]
+
+
+@needs_shared
+@pytest.mark.parametrize("entry", reference_streams("exact"))
+def test_reference_streams_are_exact(entry):
+    fr.run(network(str(SHARED / "streams" / entry["name"]), output="out.yuv"), trace=False)
+    expected = (SHARED / "expected" / f"{entry['name']}.md5").read_text().split()[1::2]
+    output = Path("out.yuv")
+    size = output.stat().st_size // len(expected)
+    with output.open("rb") as file:
+        digests = [hashlib.md5(each).hexdigest() for each in iter(lambda: file.read(size), b"")]
+    output.unlink()
+    assert digests == expected
+
+
+@needs_shared
+@pytest.mark.parametrize("entry", reference_streams("refused"))
+def test_reference_streams_are_refused(entry):
+    Path("clip").symlink_to(SHARED / "streams" / entry["name"])
+    with pytest.raises(fr.InputError, match=f"(?i){entry['message']}"):
+        fr.run(network("clip"), trace=False)

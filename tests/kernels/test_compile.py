@@ -1,0 +1,60 @@
+"""The disk cache and the bounds-checked mode, which both need fresh processes."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+HELPER = """
+from flowrt.kernels import inline
+
+@inline
+def step():
+    return {step}
+"""
+
+PROGRAM = """
+import sys
+import numpy as np
+from flowrt.kernels import compile_ahead, kernel, reads, record, simd, writes
+from helper import step
+
+@kernel(reads(np.uint8), record(np.int64), writes(np.uint8), record(np.int64))
+def add(source, start, target, at):
+    simd.store(target, at, simd.load(source, start, 8) + step())
+
+compile_ahead([add], lambda index: print("compiled"))
+target = np.zeros(32, np.uint8)
+for start, at in zip(sys.argv[1::2], sys.argv[2::2]):
+    try:
+        add(np.ones(32, np.uint8)[8:24], int(start), target[8:24], int(at))
+        print(target.max())
+    except IndexError:
+        print("stray")
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(*indices, step=1, checked=False):
+        (tmp_path / "helper.py").write_text(HELPER.format(step=step))
+        command = [sys.executable, "-B", "program.py", *map(str, indices)]
+        env = os.environ | {"FLOWRT_CHECK_BOUNDS": str(int(checked))}
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
+
+    return run
+
+
+def test_the_cache_holds_until_a_helper_in_another_file_changes(run):
+    assert run(0, 0) == ["compiled", "2"]
+    assert run(0, 0) == ["2"]
+    assert run(0, 0, step=5) == ["compiled", "6"]
+
+
+def test_the_checked_mode_catches_stray_vectors_and_has_its_own_cache(run):
+    indices = (8, 8, 9, 0, -1, 0, 0, 9, 0, -1)
+    assert run(*indices) == ["compiled", "2", "2", "2", "2", "2"]
+    assert run(*indices, checked=True) == ["compiled", "2", "stray", "stray", "stray", "stray"]

@@ -1,0 +1,95 @@
+"""Synthetic footage, FFmpeg (through PyAV) as encoder and oracle, and our decoder as a function."""
+
+import io
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+import flowrt as fr
+
+SHARED = Path(__file__).parents[3] / "shared" / "video"
+needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="../shared/video is absent")
+
+VOP_START = b"\0\0\x01\xb6"
+
+
+def footage(width, height, count, seed=0):
+    """RGB pictures of a texture that pans, with a patch that moves against it and some noise."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices((height, width, 3))[:2]
+    phase = rng.uniform(0, 6, 3)
+    for n in range(count):
+        image = 128 + 70 * np.sin((x + 2.5 * n) / 5 + phase) * np.cos((y - 1.5 * n) / 7)
+        patch = (abs(x - (5 * n) % width) < 11) & (abs(y - height // 2) < 13)
+        image[patch] = (255 * ((x - 5 * n) // 3 + y // 4 & 1))[patch]
+        corner = image[: height // 3, : width // 3]
+        corner += rng.normal(0, 50, corner.shape)
+        yield image.clip(0, 255).astype(np.uint8)
+
+
+def encode(width=64, height=48, count=6, *, container="m4v", codec="mpeg4", rate=25, **options):
+    """The bytes of a file of `footage`, encoded by FFmpeg with `options`."""
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        settings = {"threads": "1"} | {name: str(value) for name, value in options.items()}
+        stream = output.add_stream(codec, rate=rate, options=settings)
+        stream.width, stream.height = width, height
+        for image in footage(width, height, count):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
+        output.mux(stream.encode())
+    return file.getvalue()
+
+
+def i420(frame):
+    """The bytes of a PyAV frame, of odd sizes too."""
+    planes = (
+        np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        for plane in frame.planes
+    )
+    return b"".join(plane.tobytes() for plane in planes)
+
+
+def ffmpeg_pictures(data, container="m4v"):
+    """The I420 pictures that FFmpeg decodes from the bytes of a file."""
+    with av.open(io.BytesIO(data), format=container) as file:
+        stream = file.streams.video[0]
+        stream.codec_context.options = {"flags": "+bitexact", "threads": "1"}
+        return [i420(frame) for frame in file.decode(stream)]
+
+
+@fr.actor
+def feed(*, tokens):
+    yield from tokens
+
+
+@fr.actor
+def collect(token, *, into) -> None:
+    into.append(token)
+
+
+def run_chain(*actors, lanes=None):
+    """Run `actors` one after another, and return what the last one sends."""
+    tokens = []
+    net = fr.Network()
+    net.connect(*actors, collect(into=tokens))
+    fr.run(net, lanes=lanes, trace=False)
+    return tokens
+
+
+def decode(stream, *, grain="picture", lanes=None):
+    """Our decoder's pictures of an elementary stream."""
+    from flowrt.actors.mpeg4 import decoder
+
+    return run_chain(feed(tokens=[stream]), decoder(grain=grain), lanes=lanes)
+
+
+def our_pictures(stream, **settings):
+    return [picture.tobytes() for picture in decode(stream, **settings)]
+
+
+def assert_same_pictures(ours, expected):
+    assert expected, "the oracle gave no pictures"
+    assert len(ours) == len(expected)
+    assert [n for n, (a, b) in enumerate(zip(ours, expected, strict=True)) if a != b] == []

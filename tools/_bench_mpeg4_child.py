@@ -1,0 +1,78 @@
+"""The measurements of bench_mpeg4.py that run in fresh processes. Each prints its result."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from _bench import interleave, print_table
+
+
+def time_app(clip: str | None, lanes: int, *, trace: bool = True) -> float:
+    import flowrt as fr
+    from flowrt.apps.mpeg4.app import network
+
+    began = time.perf_counter()
+    fr.run(network(clip), lanes=lanes, trace=trace, log_level="warning")
+    return time.perf_counter() - began
+
+
+def flowrt(clip: str, lanes: str) -> None:
+    time_app(None, int(lanes))  # Loads the kernels.
+    print(time_app(clip, int(lanes)))
+
+
+def tracing(clip: str, rounds: str) -> None:
+    seconds = interleave(
+        {"on": lambda: time_app(clip, 2), "off": lambda: time_app(clip, 2, trace=False)},
+        int(rounds),
+    )
+    share = (seconds["off"] / seconds["on"]).map(lambda ratio: 1 - ratio)
+    print_table(
+        ["Traced, s", "Untraced, s", "Tracing's share"],
+        [[f"{seconds['on']:.3f}", f"{seconds['off']:.3f}", f"{share:.1%}"]],
+    )
+
+
+def pyav(clip: str, threads: str) -> None:
+    import av
+
+    with av.open(clip, format="m4v") as container:
+        stream = container.streams.video[0]
+        stream.thread_type, stream.thread_count = "AUTO", int(threads)
+        began = time.perf_counter()
+        for _ in container.decode(stream):
+            pass
+        print(time.perf_counter() - began)
+
+
+def version() -> None:
+    import av
+
+    print(av.ffmpeg_version_info)
+
+
+def verify(clip: str, lanes: str) -> None:
+    """Compare the traced app's pictures with FFmpeg's, and print their number."""
+    import av
+
+    command = [Path(sys.executable).with_name("flowrt"), "run", "apps/mpeg4", clip]
+    with (
+        subprocess.Popen(
+            [*command, "--output", "-", "--lanes", lanes], stdout=subprocess.PIPE
+        ) as app,
+        av.open(app.stdout, format="yuv4mpegpipe") as ours,
+        av.open(clip, format="m4v") as theirs,
+    ):
+        theirs.streams.video[0].codec_context.options = {"flags": "+bitexact", "threads": "1"}
+        count = 0
+        for our, their in zip(ours.decode(video=0), theirs.decode(video=0), strict=True):
+            if not (our.to_ndarray() == their.to_ndarray()).all():
+                sys.exit(f"Picture {count} differs from FFmpeg's.")
+            count += 1
+    print(count)
+
+
+if __name__ == "__main__":
+    measurements = {each.__name__: each for each in (flowrt, tracing, pyav, version, verify)}
+    measurements[sys.argv[1]](*sys.argv[2:])
