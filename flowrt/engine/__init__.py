@@ -1,0 +1,1 @@
+"""Running a network: channels, firing, lanes and endings. Private."""

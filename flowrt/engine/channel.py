@@ -1,0 +1,120 @@
+"""A bounded channel with one sender and one receiver, on any lanes.
+
+It needs no lock. Only the sender appends, and only the receiver removes, which it does when the
+firing that read a token ends. Each side raises its flag and then looks again before it sleeps,
+while the other changes the queue and then looks at the flag, so one of them sees the other.
+
+Tokens beyond the capacity are the excess that waits in the sender. Keeping them in the same queue
+changes nothing that an actor can see: no firing takes more than the capacity, and the sender does
+not fire while there are any.
+"""
+
+import math
+from collections import deque
+from typing import Any
+
+from flowrt.engine import tokens
+from flowrt.engine.parking import Parking
+from flowrt.model.graph import Edge
+from flowrt.trace.records import Resized
+from flowrt.trace.writer import Writer
+
+DEFAULT_TOKENS, DEFAULT_BYTES = 1024, 32 << 20
+CEILING_TOKENS, CEILING_BYTES = 1 << 20, 1 << 30
+
+
+class Channel:
+    def __init__(
+        self, index: int, edge: Edge, sender: Parking, receiver: Parking, writer: Writer
+    ) -> None:
+        self.index, self.edge = index, edge
+        for token in edge.initial:
+            tokens.seal(token)
+        self.tokens: deque[Any] = deque(
+            map(tokens.writable, edge.initial) if edge.input._writes else edge.initial
+        )
+        #: Set by the sender when it will send no more, and by the receiver when it will not read.
+        self.ended = self.closed = False
+        #: How many tokens the receiver waits for, and how much room the sender does, or None.
+        self.tokens_awaited: int | None = None
+        self.room_awaited: int | None = None
+
+        self._floor = max(2, self.least_capacity)  # Two, so that both sides can work at once.
+        self.capacity = edge.capacity or max(DEFAULT_TOKENS, self._floor)
+        #: A token above this size must be passed to `fit`.
+        self.largest_token = math.inf if edge.capacity else CEILING_BYTES // CEILING_TOKENS
+        self._sender, self._receiver, self._writer = sender, receiver, writer
+        self._released = 0
+
+    @property
+    def least_capacity(self) -> int:
+        """Room enough that the two rates cannot jam this channel, whatever it starts with."""
+        give, take = max(self.edge.give, 1), self.edge.take
+        return give + take - math.gcd(give, take) + len(self.edge.initial)
+
+    @property
+    def unread(self) -> int:
+        """Tokens beyond those that the channel began with."""
+        return max(0, len(self.tokens) + self._released - len(self.edge.initial))
+
+    def lacks_tokens(self, count: int) -> bool:
+        """Whether there are fewer than `count`. If so, the receiver is woken when there are."""
+        if len(self.tokens) >= count:
+            return False
+        self.tokens_awaited = min(count, self.tokens_awaited or count)
+        return len(self.tokens) < count
+
+    def lacks_room(self, count: int) -> bool:
+        """Whether `count` more do not fit. If so, the sender is woken when they do."""
+        if len(self.tokens) + count <= self.capacity:
+            return False
+        self.room_awaited = count
+        return len(self.tokens) + count > self.capacity
+
+    def is_spent(self, count: int) -> bool:
+        return self.ended and len(self.tokens) < count  # In this order: no token follows the end.
+
+    def tell_receiver(self) -> None:
+        awaited = self.tokens_awaited
+        if awaited is not None and len(self.tokens) >= awaited:
+            self.tokens_awaited = None
+            self._receiver.wake()
+
+    def tell_sender(self) -> None:
+        awaited = self.room_awaited
+        if awaited is not None and len(self.tokens) + awaited <= self.capacity:
+            self.room_awaited = None
+            self._sender.wake()
+
+    def end(self) -> None:
+        self.ended = True
+        self._receiver.wake()
+
+    def release(self) -> None:
+        """Let go of the tokens of a closed channel."""
+        self._released += len(self.tokens)
+        self.tokens.clear()
+
+    def fit(self, size: int) -> None:
+        """Shrink an unstated capacity to what tokens of `size` bytes allow."""
+        self.largest_token = size
+        self._resize(max(self._floor, min(self.capacity, DEFAULT_BYTES // size)))
+
+    @property
+    def can_grow(self) -> bool:
+        return self.edge.capacity is None and self.capacity < self._ceiling
+
+    def grow(self) -> None:
+        """Double an unstated capacity. Only for a quiet network."""
+        self._floor = min(2 * self.capacity, self._ceiling)
+        self._resize(self._floor)
+        self._sender.wake()
+
+    @property
+    def _ceiling(self) -> int:
+        return min(CEILING_TOKENS, CEILING_BYTES // int(self.largest_token))
+
+    def _resize(self, capacity: int) -> None:
+        if capacity != self.capacity:
+            self.capacity = capacity
+            self._writer.write(Resized(self._writer.now(), self.index, capacity))

@@ -1,0 +1,130 @@
+"""Who waits for whom in a quiet network, and what would free them."""
+
+from collections.abc import Iterator
+
+from flowrt.engine.channel import Channel
+from flowrt.engine.node import Node
+from flowrt.engine.topology import Topology
+from flowrt.model import digraph
+from flowrt.text import glimpse, plural
+
+_LINES_SHOWN = 12
+
+#: For each actor, the channels that it waits on, with the actor at the other end of each.
+Waits = dict[Node, dict[Channel, Node]]
+
+
+def is_stuck(node: Node) -> bool:
+    return node.is_blocked or any(
+        channel.unread and not channel.edge.input._control for channel in node.inputs
+    )
+
+
+def channel_to_grow(live: list[Node], topology: Topology) -> Channel | None:
+    """The smallest full channel on a cycle of waits. Growing any other would free nobody."""
+    waits = _waits(live, topology)
+    full = []
+    for cycle in map(set, digraph.components(live, lambda node: waits[node].values())):
+        full += [
+            channel
+            for node in cycle
+            for channel, other in waits[node].items()
+            if node.is_blocked and other in cycle and channel.can_grow
+        ]
+    return min(full, key=lambda channel: (channel.capacity, channel.index), default=None)
+
+
+def explain(live: list[Node], topology: Topology) -> str:
+    waits = _waits(live, topology)
+    stuck = [node for node in live if is_stuck(node)]
+    # Follow the waits to where they end: those actors are the cause, and the rest are held up.
+    causes = digraph.closed_components(stuck, lambda node: waits[node].values())
+    cause = sorted(next(causes), key=topology.rank.__getitem__)
+
+    names = [node.name for node in cause[:4]] + ["others"] * (len(cause) > 4)
+    who = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    again = " again" if any(node.recorder.fired for node in cause) else ""
+    lines = [line for node in cause for line in _describe(node, waits[node])]
+    if len(lines) > _LINES_SHOWN:
+        lines[_LINES_SHOWN:] = [f"... and {len(lines) - _LINES_SHOWN:,} more."]
+    return "\n  ".join(
+        [f"Deadlock: {who} can never fire{again}.", *lines, _fix(cause, waits, topology)]
+    )
+
+
+def _waits(live: list[Node], topology: Topology) -> Waits:
+    def waits_of(node: Node) -> dict[Channel, Node]:
+        if node.is_blocked and node.obstacle:
+            return {node.obstacle: topology.receiver(node.obstacle)}
+        return {
+            channel: topology.sender(channel)
+            for rule in node.rules
+            if not rule.is_spent()
+            for channel, count in rule.takes
+            if len(channel.tokens) < count
+        }
+
+    return {node: waits_of(node) for node in live}
+
+
+def _refused(node: Node) -> list[Channel]:
+    """The channels whose tokens are enough for an action, which its guard or timer holds back."""
+    if node.is_blocked:
+        return []
+    ready = [r for r in node.rules if all(len(c.tokens) >= count for c, count in r.takes)]
+    return list(dict.fromkeys(channel for rule in ready for channel, _ in rule.takes))
+
+
+def _describe(node: Node, waits: dict[Channel, Node]) -> Iterator[str]:
+    for channel in _refused(node):
+        yield f"No action of {node.name} accepts {glimpse(channel.tokens[0])} on {channel.edge.name}."
+    for channel, other in waits.items():
+        name, held = channel.edge.name, min(len(channel.tokens), channel.capacity)
+        if node.is_blocked:
+            yield (
+                f"{node.name} waits for room on {name}, which holds {held:,} of "
+                f"{channel.capacity:,} and only {other.name} can empty."
+            )
+        elif (needed := channel.edge.take) > 1:
+            yield (
+                f"{node.name} waits for {needed:,} tokens on {name}, which holds {held:,} and "
+                f"only {other.name} can fill."
+            )
+        else:
+            yield f"{node.name} waits for a token on {name}, which only {other.name} can send."
+
+
+def _fix(cause: list[Node], waits: Waits, topology: Topology) -> str:
+    if full := [channel for node in cause if node.is_blocked for channel in waits[node]]:
+        channel = min(full, key=lambda channel: channel.capacity >= channel.least_capacity)
+        name, origin = channel.edge.name, channel.edge.origin
+        if channel.edge.capacity is None:
+            return (
+                f"{name} has grown to its ceiling. Send no more than is read, or state a "
+                f"larger capacity:  net.connect(..., capacity=...)   ({origin})"
+            )
+        enough = channel.least_capacity if channel.capacity < channel.least_capacity else "..."
+        return (
+            f"Give {name} more room, or leave its capacity out:  "
+            f"net.connect(..., capacity={enough})   ({origin})"
+        )
+    for node in cause:
+        for channel in _refused(node):
+            return (
+                f"Widen a guard of {node.name}, start the timer that it waits for, or add an "
+                f"action that takes such a token.   ({channel.edge.origin})"
+            )
+    channel = next(  # Where the loop closes.
+        channel
+        for node in cause
+        for channel, sender in waits[node].items()
+        if topology.rank[sender] >= topology.rank[node]
+    )
+    missing = channel.edge.take - len(channel.tokens)
+    if channel.edge.initial or topology.sender(channel).recorder.fired:
+        advice = "The loop has run dry. Send as many tokens round it as are taken, or add to them"
+    else:
+        advice = (
+            f"Give the loop {'a first token' if missing == 1 else plural(missing, 'first token')}"
+        )
+    return f"{advice}:  net.connect(..., initial=[...])   ({channel.edge.origin})"

@@ -1,0 +1,79 @@
+"""An actor's exception, told in the terms of its author."""
+
+import os
+import select
+import sys
+from pathlib import Path
+from types import TracebackType
+
+import flowrt
+from flowrt.engine.node import Node
+from flowrt.errors import ActorError, InputError, OutputError
+from flowrt.text import glimpse
+
+_RUNTIME = tuple(str(Path(flowrt.__file__).parent / part) + os.sep for part in ("engine", "model"))
+
+
+def wrap(error: BaseException, node: Node, hook: str | None) -> BaseException:
+    """The exception with which the run ends. `hook` is the method that raised, if no action did."""
+    if isinstance(error, InputError | OutputError | KeyboardInterrupt):
+        return error
+    if hook is not None or node.rule is None:
+        firing, lines = None, [f"{node.name} failed in {hook}()"]
+    else:
+        firing, action = node.recorder.fired, node.rule.action.name
+        where = f" ({action})" if len(node.rules) > 1 else ""
+        lines = [f"{node.name} failed in firing {firing}{where}", *_inputs(node)]
+    lines[0] += f": {type(error).__name__}" + (f": {text}" if (text := _message(error)) else "")
+    failure = ActorError("\n  ".join(lines), node.name, firing)
+    failure.__cause__ = error.with_traceback(users_frames(error.__traceback__))
+    return failure
+
+
+def users_frames(traceback: TracebackType | None) -> TracebackType | None:
+    """Drop the frames by which the runtime reached the user's code."""
+    while traceback and traceback.tb_frame.f_code.co_filename.startswith(_RUNTIME):
+        traceback = traceback.tb_next
+    return traceback
+
+
+def is_closed_output(error: BaseException) -> bool:
+    """Whether `error` says that the reader of standard output has left, as `head` does."""
+    if not isinstance(error, BrokenPipeError):
+        return False
+    if not hasattr(select, "poll"):
+        return True
+    poll = select.poll()
+    poll.register(1, select.POLLOUT)
+    return any(flags & (select.POLLERR | select.POLLHUP) for _, flags in poll.poll(0))
+
+
+def silence_output() -> None:
+    """Keep Python from complaining, as it exits, of what it could not flush."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.__stdout__.fileno() if sys.__stdout__ else 1)
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _inputs(node: Node) -> list[str]:
+    rule = node.rule
+    if rule is None:
+        return []
+    if rule.resumes:
+        ports, values = (
+            node.rules[0].action.parameters,
+            node.generator.arguments if node.generator else (),
+        )
+    else:
+        ports, values = rule.action.parameters, tuple(rule.arguments())
+    names = [
+        p.ports[0]._name.partition("[")[0] if isinstance(p.ports, tuple) else p.ports._name
+        for p in ports
+    ]
+    return [f"{name} = {glimpse(value)}" for name, value in zip(names, values, strict=False)]

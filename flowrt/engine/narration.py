@@ -1,0 +1,39 @@
+"""Each firing and token as a structlog event while the run goes on, at the level `debug`."""
+
+from typing import TYPE_CHECKING
+
+import structlog
+
+from flowrt.text import glimpse
+from flowrt.trace.events import CONSOLE_ONLY
+
+if TYPE_CHECKING:
+    from flowrt.engine.node import Node
+
+log = structlog.get_logger(**{CONSOLE_ONLY: True})
+
+
+def firing(node: "Node", action: int, start_ns: int, duration_ns: int) -> None:
+    """Tell of a firing whose tokens are prepared. `trace.dump` uses the same names and keys."""
+    log.debug(
+        "firing",
+        firing=node.recorder.fired,
+        action=node.info.actions[action].name,
+        lane=node.recorder.lane,
+        start_s=start_ns / 1e9,
+        duration_s=duration_ns / 1e9,
+    )
+    for port, outlet in enumerate(node.outlets):
+        if count := len(outlet.outbox):
+            first = node.recorder.given(port) - count
+            sized = zip(outlet.outbox, outlet.sizes[-count:], strict=True)
+            for number, (token, size) in enumerate(sized, first):
+                for channel in outlet.channels:
+                    log.debug(
+                        "token",
+                        firing=node.recorder.fired,
+                        channel=channel.edge.name,
+                        token=number,
+                        bytes=size,
+                        value=glimpse(token),
+                    )

@@ -1,0 +1,250 @@
+"""An actor at run time, and the firing rule.
+
+An action is chosen by tokens, timers and guards alone, and then waits for its room. Its tokens stay
+in their channels until it ends. The end is stamped before any token leaves, so in the trace no
+firing starts before those that fed it have ended.
+"""
+
+import dataclasses
+import math
+import time
+import types
+from collections.abc import Awaitable
+from collections.abc import Generator as Steps
+from typing import Any
+
+from flowrt.engine import narration, streaming
+from flowrt.engine.channel import Channel
+from flowrt.engine.generators import EXHAUSTED, Generator
+from flowrt.engine.outlet import Outlet
+from flowrt.engine.parking import Parking
+from flowrt.engine.rule import Rule
+from flowrt.model.function import FunctionActor
+from flowrt.model.graph import Vertex
+from flowrt.trace.recorder import Recorder
+from flowrt.trace.records import ActionInfo, ActorInfo, Closed, State
+from flowrt.trace.writer import Writer
+
+clock = time.perf_counter_ns
+
+#: How long an actor may fire before others, and Ctrl-C, get their turn.
+SLICE_NS = 1_000_000
+
+#: These count as firings, after the actor's own actions, when they send tokens.
+HOOKS = ("start", "finish")
+
+
+class Node:
+    def __init__(
+        self,
+        index: int,
+        vertex: Vertex,
+        parking: Parking,
+        channels: tuple[list[Channel], list[Channel]],
+        writer: Writer,
+        lane: int,
+        *,
+        narrates: bool,
+    ) -> None:
+        self.index, self.name, self.actor = index, vertex.name, vertex.actor
+        self.part, self.parking = vertex.actor._part, parking
+        self.inputs, self.outputs = channels
+        self._writer, self._narrates = writer, narrates
+
+        by_port = {channel.edge.input: channel for channel in self.inputs}
+        self.rules = [
+            Rule(index, action, by_port)
+            for index, action in enumerate(vertex.actions)
+            if by_port.keys() >= action.takes.keys()  # A control input may be unconnected.
+        ]
+        self.is_source = not any(rule.reads_data for rule in self.rules)
+        self.generator: Generator | None = None
+        self._resume: Rule | None = None
+        if "generator" in (action := vertex.actions[0]).kind:
+            self.generator = Generator(action)
+            self.rules[0].body = self.generator.begin
+            going_on = dataclasses.replace(action, parameters=())
+            self._resume = Rule(1, going_on, by_port, resumes=True)
+
+        self.info = self._describe(vertex)
+        self.recorder = Recorder(writer, index, self.info, lane)
+        fed: dict[Any, list[Channel]] = {port: [] for port in self.part.outputs}
+        for channel in self.outputs:
+            fed[channel.edge.output].append(channel)
+        self.outlets = [
+            Outlet(port, fed[port], gave, sizes)
+            for port, gave, sizes in zip(fed, self.recorder.gave, self.recorder.sizes, strict=True)
+        ]
+        self._plan()
+
+        #: The rule being fired, or last tried.
+        self.rule: Rule | None = None
+        #: Why the last burst ended: the first channel that lacked tokens or room, and the earliest
+        #: timer, by `time.monotonic`.
+        self.obstacle: Channel | None = None
+        self.next_timer = math.inf
+        self.is_blocked = False
+        #: Set, from any thread, when one of `outputs` has been closed.
+        self.has_closed_output = False
+
+    async def burst(self, began: int) -> State:
+        """Fire until something is lacking or the slice is over, and say which."""
+        if self.has_closed_output:
+            self.drop_closed_outputs()
+        deadline, recorder = began + SLICE_NS, self.recorder
+        self.is_blocked = False
+        while not self.part.stopping:
+            rule = self._choose()
+            if rule is None:
+                return State.STARVED
+            for channel, room in rule.claims:
+                if len(channel.tokens) + room > channel.capacity and channel.lacks_room(room):
+                    self.obstacle, self.is_blocked = channel, True
+                    return State.BLOCKED
+            if rule.streams:
+                end = streaming.stream(self, rule, deadline)
+            else:
+                if rule.action.timer:
+                    rule.action.timer._consume()
+                start = clock()
+                result = rule.body(*rule.arguments())
+                if rule.is_async:
+                    result = await self.timed(result)
+                if result is not EXHAUSTED:
+                    rule.action.send(result)
+                elif not self.end_generator(rule):
+                    continue
+                del result  # It may be a pooled buffer.
+                recorder.runs += (recorder.fired, start, rule.index)
+                end = self._commit(rule.index, start, rule.takes)
+            if end > deadline:
+                break
+        return State.QUEUED
+
+    def _choose(self) -> Rule | None:
+        if self._resume and self.generator and self.generator.advance:
+            self._resume.body = self.generator.advance
+            self.rule = self._resume
+            return self._resume
+        self.obstacle, self.next_timer = None, math.inf
+        for rule in self.rules:
+            for channel, count in rule.takes:
+                if len(channel.tokens) < count and channel.lacks_tokens(count):
+                    if self.obstacle is None or self.obstacle.edge.input._control:
+                        self.obstacle = channel
+                    break
+            else:
+                timer, guard = rule.action.timer, rule.action.guard
+                if timer and timer._due > time.monotonic():
+                    self.next_timer = min(self.next_timer, timer._due)
+                    continue
+                self.rule = rule
+                if guard is None or guard(rule.arguments()):
+                    return rule
+        return None
+
+    def _commit(self, action: int, start: int, takes: list[tuple[Channel, int]]) -> int:
+        """End a firing: record it, free its inputs and send its outputs."""
+        for outlet in self._sealing_order:
+            outlet.prepare()
+        end = clock()
+        if self._narrates:
+            narration.firing(self, action, start - self._writer.zero, end - start)
+        self.recorder.ends.append(end)
+        self.recorder.fired += 1
+        for channel, count in takes:
+            for _ in range(count):
+                channel.tokens.popleft()
+            if channel.room_awaited is not None:
+                channel.tell_sender()
+        for outlet in self.outlets:
+            if outlet.outbox:
+                outlet.publish()
+        return end
+
+    def commit_hook(self, hook: str, start: int) -> None:
+        """Send what `start()` or `finish()` has put, as a firing of its own."""
+        if any(outlet.outbox for outlet in self.outlets):
+            action = len(self.info.actions) - len(HOOKS) + HOOKS.index(hook)
+            self.recorder.runs += (self.recorder.fired, start, action)
+            self._commit(action, start, [])
+
+    def end_generator(self, rule: Rule) -> bool:
+        """Note that the generator is over. True if that call is a firing, for taking inputs."""
+        if self.generator:
+            self.generator.forget()
+        if self.is_source:
+            self.part.stopping = True
+        return bool(rule.takes)
+
+    @types.coroutine
+    def timed(self, awaitable: Awaitable[Any]) -> Steps[Any, Any, Any]:
+        """Await something, and record the time for which it is suspended."""
+        steps = awaitable.__await__()
+        message = None
+        try:
+            while True:
+                trap = steps.send(message)
+                self.recorder.enter(State.AWAITING, clock())
+                message = yield trap  # Trio never throws into a task: it sends an outcome.
+                self.recorder.enter(State.BUSY, clock())
+        except StopIteration as stop:
+            return stop.value
+
+    def is_exhausted(self) -> bool:
+        """After a burst that starved: whether nothing that keeps the actor alive can come."""
+        for rule in self.rules:
+            if rule.is_spent():
+                continue
+            if rule.reads_data:
+                return False
+            timer = rule.action.timer
+            is_pending = timer and not rule.takes and self.next_timer <= timer._due < math.inf
+            # A repeating timer would keep for ever an actor whose input is over.
+            if timer and is_pending and (self.is_source or timer._every is None):
+                return False
+        return True
+
+    def drop_closed_outputs(self) -> None:
+        self.has_closed_output = False
+        for port, outlet in enumerate(self.outlets):
+            closed = {channel for channel in outlet.channels if channel.closed}
+            outlet.channels = [channel for channel in outlet.channels if channel not in closed]
+            for channel in closed:
+                channel.release()
+                self._writer.write(Closed(channel.index, self.recorder.given(port)))
+        self._plan()
+
+    def _plan(self) -> None:
+        # An array given to two ports is sealed by the reader's first, so the writer's gets a copy.
+        self._sealing_order = sorted(self.outlets, key=lambda outlet: outlet.feeds_writer)
+        is_function = isinstance(self.actor, FunctionActor)
+        for rule in (*self.rules, self._resume):
+            if rule:
+                rule.claim_room(self.outlets)
+                rule.streams = is_function and not self._narrates and streaming.suits(self, rule)
+
+    def _describe(self, vertex: Vertex) -> ActorInfo:
+        inputs, outputs = self.part.inputs, self.part.outputs
+        actions = []
+        for action in vertex.actions:
+            takes = action.takes
+            actions.append(
+                ActionInfo(
+                    action.name,
+                    takes=[takes.get(port, 0) for port in inputs],
+                    gives=[action.gives[port] for port in outputs],
+                    resumes=False,
+                )
+            )
+        nothing = [0] * len(inputs)
+        if self._resume:
+            actions.append(dataclasses.replace(actions[0], takes=nothing, resumes=True))
+        actions += [ActionInfo(hook, nothing, [0] * len(outputs), resumes=True) for hook in HOOKS]
+        return ActorInfo(
+            name=self.name,
+            pure=self.part.pure,
+            inputs=[port._name for port in inputs],
+            outputs=[port._name for port in outputs],
+            actions=actions,
+        )

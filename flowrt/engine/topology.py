@@ -1,0 +1,82 @@
+"""A checked graph made into nodes and channels, and what follows from their shape."""
+
+from collections.abc import Iterable, Iterator
+
+from flowrt.engine.channel import Channel
+from flowrt.engine.node import Node
+from flowrt.engine.parking import Activity, Parking
+from flowrt.model import digraph
+from flowrt.model.graph import Graph
+from flowrt.trace.records import ChannelInfo
+from flowrt.trace.writer import Writer
+
+
+class Topology:
+    def __init__(
+        self,
+        graph: Graph,
+        placement: list[int],
+        activity: Activity,
+        writer: Writer,
+        *,
+        narrates: bool,
+    ) -> None:
+        parking = {vertex: Parking(activity) for vertex in graph.vertices}
+        channel_of = {
+            edge: Channel(index, edge, parking[edge.sender], parking[edge.receiver], writer)
+            for index, edge in enumerate(graph.edges)
+        }
+        self.channels = list(channel_of.values())
+        self._node_of = {
+            vertex: Node(
+                index,
+                vertex,
+                parking[vertex],
+                (
+                    [channel_of[e] for e in vertex.incoming],
+                    [channel_of[e] for e in vertex.outgoing],
+                ),
+                writer,
+                lane,
+                narrates=narrates,
+            )
+            for index, (vertex, lane) in enumerate(zip(graph.vertices, placement, strict=True))
+        }
+        self.nodes = list(self._node_of.values())
+        #: Each node's position from upstream to downstream.
+        self.rank = {self._node_of[vertex]: at for at, vertex in enumerate(graph.upstream_first())}
+
+    def sender(self, channel: Channel) -> Node:
+        return self._node_of[channel.edge.sender]
+
+    def receiver(self, channel: Channel) -> Node:
+        return self._node_of[channel.edge.receiver]
+
+    def sinks(self) -> set[Node]:
+        """The actors that feed no other, and the members of loops that feed nothing outside."""
+        ends = digraph.closed_components(self.nodes, lambda node: map(self.receiver, node.outputs))
+        return {node for component in ends for node in component}
+
+    def heads(self, nodes: Iterable[Node], *, through_control: bool) -> Iterator[list[Node]]:
+        """The actors and loops that nothing more is to reach from outside, each upstream first."""
+
+        def feeders(node: Node) -> Iterator[Node]:
+            for channel in node.inputs:
+                if not channel.ended and (through_control or not channel.edge.input._control):
+                    yield self.sender(channel)
+
+        for component in digraph.closed_components(nodes, feeders):
+            yield sorted(component, key=self.rank.__getitem__)
+
+    def describe(self, channel: Channel) -> ChannelInfo:
+        edge, sender, receiver = channel.edge, self.sender(channel), self.receiver(channel)
+        return ChannelInfo(
+            name=edge.name,
+            sender=sender.index,
+            output=sender.info.outputs.index(edge.output._name),
+            receiver=receiver.index,
+            input=receiver.info.inputs.index(edge.input._name),
+            capacity=channel.capacity,
+            capacity_is_stated=edge.capacity is not None,
+            initial=len(edge.initial),
+        )

@@ -1,0 +1,49 @@
+"""Every way in which a run can go wrong, each with the exit status of the command line."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """The base of flowrt's errors. The message names the cause and, where we know it, the fix."""
+
+    exit_status = 1
+
+
+class NetworkError(Error):
+    """An actor or a network is written in a way that cannot run."""
+
+    exit_status = 2
+
+
+class InputError(Error):
+    """Raise this to refuse the user's input: only its message is shown."""
+
+    exit_status = 2
+
+
+class OutputError(Error):
+    """Raise this when output cannot be written: only its message is shown."""
+
+
+class ActorError(Error):
+    """An actor raised an exception, which is this one's `__cause__`."""
+
+    def __init__(self, message: str, actor: str = "", firing: int | None = None) -> None:
+        super().__init__(message)
+        self.actor = actor
+        self.firing = firing
+
+
+class Deadlock(Error):
+    """No actor can fire, yet tokens are still to be read."""
+
+    exit_status = 3
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The sentence that follows a complaint about an unknown name."""
+    names = list(known)
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."

@@ -1,0 +1,1 @@
+"""Actors, actions, ports and networks. Private; knows nothing of running."""

@@ -1,0 +1,53 @@
+"""Loops in directed graphs. Iterative, because a chain may be longer than Python's stack."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+N = TypeVar("N", bound=Hashable)
+
+
+def components(nodes: Iterable[N], successors: Callable[[N], Iterable[N]]) -> list[list[N]]:
+    """The strongly connected components, upstream first, by Kosaraju's two passes.
+
+    Each lists its members in the order in which a walk from the first of `nodes` meets them.
+    """
+    finished = list(_postorder(nodes, successors, set()))
+    predecessors: dict[N, list[N]] = {node: [] for node in finished}
+    for node in finished:
+        for successor in successors(node):
+            predecessors[successor].append(node)
+    rank = {node: position for position, node in enumerate(reversed(finished))}
+    seen: set[N] = set()
+    return [
+        sorted(_postorder([root], predecessors.__getitem__, seen), key=rank.__getitem__)
+        for root in rank
+        if root not in seen
+    ]
+
+
+def closed_components(
+    nodes: Iterable[N], successors: Callable[[N], Iterable[N]]
+) -> Iterator[list[N]]:
+    """The components that no edge leaves."""
+    for component in components(nodes, successors):
+        members = set(component)
+        if all(successor in members for node in component for successor in successors(node)):
+            yield component
+
+
+def _postorder(
+    roots: Iterable[N], successors: Callable[[N], Iterable[N]], seen: set[N]
+) -> Iterator[N]:
+    path: list[N] = []
+    pending = [iter(roots)]
+    while pending:
+        for node in pending[-1]:
+            if node not in seen:
+                seen.add(node)
+                path.append(node)
+                pending.append(iter(successors(node)))
+                break
+        else:
+            pending.pop()
+            if path:
+                yield path.pop()

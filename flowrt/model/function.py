@@ -1,0 +1,214 @@
+"""Actors written as functions: the `actor` decorator."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+from flowrt.errors import suggestion
+from flowrt.model import annotations
+from flowrt.model.actions import Action, Parameter, Rates, kind_of, resolve_rates
+from flowrt.model.actor import Actor
+from flowrt.model.origin import mistake
+from flowrt.model.part import adopt, unknown_port
+from flowrt.model.ports import In, Out
+
+Send = Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class _Options:
+    pure: bool
+    take: Rates | None
+    give: Rates | None
+    outputs: tuple[str, ...] | None
+    writes: tuple[str, ...]
+
+
+class ActorFunction:
+    """What `@fr.actor` makes of a function. Call it with the settings to get an actor."""
+
+    def __init__(self, function: Callable[..., Any], options: _Options) -> None:
+        if inspect.isclass(function) or not callable(function):
+            raise mistake("@fr.actor goes on a function. For state, subclass fr.Actor.")
+        functools.update_wrapper(self, function, updated=())
+        self.name: str = getattr(function, "__name__", type(function).__name__).strip("<>")
+        self.function = function
+        self.options = options
+        self.kind = kind_of(function)
+        self.result = annotations.result_type(function, is_generator="generator" in self.kind)
+        self.outputs = options.outputs or (() if annotations.is_none(self.result) else ("out",))
+
+        parameters = inspect.signature(function).parameters.values()
+        self.inputs = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        self.settings = {p.name: p.default for p in parameters if p.kind == p.KEYWORD_ONLY}
+        self._check(len(parameters))
+
+    def _check(self, parameter_count: int) -> None:
+        if parameter_count != len(self.inputs) + len(self.settings):
+            raise mistake(f"{self.name} cannot take *args or **kwargs: name each port and setting.")
+        ports = [*self.inputs, *self.outputs]
+        for name in ports:
+            if ports.count(name) > 1:
+                raise mistake(f"{self.name} has two ports called {name!r}. Rename one.")
+        for name in set(self.options.writes) - set(self.inputs):
+            hint = suggestion(name, self.inputs)
+            raise mistake(f"{self.name} writes {name!r}, which is no input. {hint}")
+
+    def __call__(self, /, *misplaced: object, **settings: Any) -> "FunctionActor":
+        if misplaced:
+            example = ", ".join(f"{name}=..." for name in self.settings)
+            raise mistake(
+                f"{self.name} is an actor: its inputs come from net.connect, and its settings "
+                f"are given by name:  {self.name}({example})"
+            )
+        for name in settings.keys() - self.settings.keys():
+            hint = suggestion(name, self.settings)
+            if name in self.inputs:
+                hint = "That is an input port; a setting comes after a * in the parameters."
+            raise mistake(f"{self.name} has no setting {name!r}. {hint}")
+        settings = self.settings | settings
+        for name, value in settings.items():
+            if value is inspect.Parameter.empty:
+                raise mistake(f"{self.name} needs a setting:  {self.name}({name}=...)")
+        return FunctionActor(self, settings)
+
+    def __repr__(self) -> str:
+        return f"<actor function {self.name}>"
+
+
+class FunctionActor(Actor):
+    """One node made from an actor function. Its ports are its attributes."""
+
+    def __init__(self, definition: ActorFunction, settings: Mapping[str, Any]) -> None:
+        name, options = definition.name, definition.options
+        self._part.name, self._part.pure = name, options.pure
+        inputs = {port: In[Any](writes=port in options.writes) for port in definition.inputs}
+        outputs = {port: Out[Any]() for port in definition.outputs}
+        for port_name, port in (*inputs.items(), *outputs.items()):
+            vars(self)[port_name] = port
+            adopt(self, port_name, port)
+
+        take = resolve_rates(options.take, inputs, settings, subject=f"take of {name}", least=1)
+        give = resolve_rates(options.give, outputs, settings, subject=f"give of {name}", least=1)
+        function = definition.function
+        self._part.actions = [
+            Action(
+                name=name,
+                kind=definition.kind,
+                body=functools.partial(function, **settings) if settings else function,
+                parameters=tuple(Parameter(port, take.get(key)) for key, port in inputs.items()),
+                gives={port: give.get(key, 1) for key, port in outputs.items()},
+                send=_sender(name, definition.result, outputs, give),
+                sends_as_is=len(outputs) == 1 and not give,
+            )
+        ]
+
+    def _assemble(self) -> None:
+        """Nothing is left to find."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise unknown_port(self, name)
+
+
+def _sender(name: str, hint: Any, outputs: dict[str, Out[Any]], give: dict[str, int]) -> Send:
+    if not outputs:
+        return functools.partial(_send_nowhere, name)
+    hints = annotations.element_types(hint, len(outputs)) if len(outputs) > 1 else (hint,)
+    senders = [
+        _port_sender(name, port, part, give.get(key))
+        for (key, port), part in zip(outputs.items(), hints, strict=True)
+    ]
+    if len(senders) == 1:
+        return senders[0]
+    may_skip = annotations.allows_none(hint)
+
+    def split(result: Any) -> None:
+        if result is None and may_skip:
+            return
+        if not isinstance(result, tuple) or len(result) != len(senders):
+            raise TypeError(
+                f"{name} must give a tuple of {len(senders)}, for {', '.join(outputs)}; "
+                f"it gave {_shape(result)}."
+            )
+        for send, part in zip(senders, result, strict=True):
+            send(part)
+
+    return split
+
+
+def _send_nowhere(name: str, result: object) -> None:
+    if result is not None:
+        raise TypeError(f"{name} gave {_shape(result)}, but `-> None` says that it has no output.")
+
+
+def _port_sender(name: str, port: Out[Any], hint: Any, rate: int | None) -> Send:
+    may_skip = annotations.allows_none(hint)
+    outbox = port._outbox
+
+    def send(result: Any) -> None:
+        if result is None:
+            if not may_skip:
+                raise TypeError(
+                    f"{name} gave None for {port._name!r}, which its annotation rules out. "
+                    "Is a return missing? To send nothing on purpose, add `| None`."
+                )
+        elif rate is None:
+            outbox.append(result)
+        elif hasattr(result, "__len__") and len(result) == rate:
+            outbox.extend(result)
+        else:
+            raise TypeError(
+                f"{name} must give a sequence of {rate} for {port._name!r}; "
+                f"it gave {_shape(result)}."
+            )
+
+    return send
+
+
+def _shape(value: object) -> str:
+    length = f" of {len(value)}" if isinstance(value, list | tuple) else ""
+    return "None" if value is None else f"one {type(value).__name__}{length}"
+
+
+@overload
+def actor(function: Callable[..., Any], /) -> ActorFunction: ...
+@overload
+def actor(
+    *,
+    pure: bool = False,
+    take: Rates | None = None,
+    give: Rates | None = None,
+    outputs: Sequence[str] | None = None,
+    writes: Sequence[str] = (),
+) -> Callable[[Callable[..., Any]], ActorFunction]: ...
+def actor(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    pure: bool = False,
+    take: Rates | None = None,
+    give: Rates | None = None,
+    outputs: Sequence[str] | None = None,
+    writes: Sequence[str] = (),
+) -> Any:
+    """Make an actor of a function, a generator, or their `async` forms.
+
+    Positional parameters are input ports, keyword-only ones are settings, and the result goes to
+    the port `out`. None sends nothing, and `-> None` means that there is no output.
+
+    Args:
+        pure: A promise of no state and no side effect.
+        take: Tokens to read from each input, which then arrive as a list.
+        give: Tokens to send on each output, which the function then gives as a sequence.
+        outputs: Names of output ports. With several, the result is a tuple that is split over them.
+        writes: The inputs whose arrays the function changes.
+    """
+    options = _Options(pure, take, give, _names(outputs) if outputs else None, _names(writes))
+    decorate = functools.partial(ActorFunction, options=options)
+    return decorate if function is None else decorate(function)
+
+
+def _names(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

@@ -1,0 +1,147 @@
+"""Networks, as their authors wire them."""
+
+import inspect
+import itertools
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from flowrt.model.function import ActorFunction
+from flowrt.model.origin import Origin, caller, mistake
+from flowrt.model.part import Part, PartState, adopt, unknown_port
+from flowrt.model.ports import In, Out, Port
+
+P = TypeVar("P", bound=Port)
+
+
+@dataclass(frozen=True, slots=True)
+class Connection:
+    sender: Out[Any]
+    receiver: In[Any]
+    capacity: int | None
+    initial: tuple[Any, ...]
+    origin: Origin
+
+
+class Network(Part):
+    """Actors joined by channels. One that exposes ports can be wired like an actor."""
+
+    def __init__(self) -> None:
+        self._part = PartState("network")
+        #: Each part with the line that brought it in, by identity: actors may define `==`.
+        self._members: dict[int, tuple[Part, Origin]] = {}
+        self._connections: list[Connection] = []
+        self._discarded: list[Out[Any]] = []
+        self._on_stop: Callable[[], None] | None = None
+
+    def connect(
+        self, *chain: Part | Port, capacity: int | None = None, initial: Iterable[Any] = ()
+    ) -> None:
+        """Join each of `chain` to the next by a channel.
+
+        An actor stands for its only input or output; where it has several, name the port.
+
+        Args:
+            chain: Actors, networks and ports, from upstream to downstream.
+            capacity: Exactly how many tokens each channel holds. By default about 1,024 tokens or
+                32 MB, and more where that avoids a deadlock.
+            initial: The tokens that each channel holds at the start.
+        """
+        if len(chain) < 2:
+            raise mistake("connect needs at least a sender and a receiver:  net.connect(a, b)")
+        if capacity is not None:
+            if not hasattr(capacity, "__index__") or capacity < 1:
+                raise mistake(f"A capacity is a whole number from 1 up, not {capacity!r}.")
+            capacity = operator.index(capacity)
+        if not isinstance(initial, Iterable) or isinstance(initial, str | bytes):
+            raise mistake("initial is a list of tokens, even of one:  initial=[token]")
+        if isinstance(chain[0], In) or isinstance(chain[-1], Out):
+            raise mistake(
+                f"Tokens cannot flow from {chain[0]!r} to {chain[-1]!r}: "
+                "connect goes from an output to an input."
+            )
+        tokens, origin = tuple(initial), caller()
+        connections = [
+            Connection(_output(upstream), _input(downstream), capacity, tokens, origin)
+            for upstream, downstream in itertools.pairwise(chain)
+        ]
+        self.add(*map(_part_of, chain))
+        self._connections += connections
+
+    def add(self, *parts: Part) -> None:
+        """Include actors that have no channel. Wiring an actor includes it too."""
+        for part in map(_part_of, parts):
+            if part is self:
+                raise mistake("A network cannot be wired into itself. Connect the actors in it.")
+            self._members.setdefault(id(part), (part, caller()))
+
+    def discard(self, *outputs: Part | Out[Any]) -> None:
+        """Leave outputs unconnected on purpose. Their tokens are dropped."""
+        for output in outputs:
+            if isinstance(output, In):
+                raise mistake(f"{output!r} is an input. Only an output can be discarded.")
+            self._discarded.append(_output(output))
+            self.add(_part_of(output))
+
+    def expose(self, **ports: Port) -> None:
+        """Give this network ports of its own, each standing for a port inside it."""
+        for name, inner in ports.items():
+            if not isinstance(inner, In | Out):
+                raise mistake(f"expose takes ports, such as {name}=actor.out, not {inner!r}.")
+            if hasattr(self, name):
+                raise mistake(f"This network already has something called {name!r}.")
+            self.add(_part_of(inner))
+            outer = vars(self)[name] = inner._copy()
+            outer._inner = inner
+            adopt(self, name, outer)
+
+    def stop(self) -> None:
+        """End the sources, and let the rest finish. Any thread may call this."""
+        self._part.stopping = True
+        if on_stop := self._on_stop:
+            on_stop()
+
+    def __getattr__(self, name: str) -> Any:
+        raise unknown_port(self, name)
+
+    def __repr__(self) -> str:
+        return f"<network {self._part.name}>"
+
+
+def _part_of(item: object) -> Part:
+    if isinstance(item, Part):
+        return item
+    if isinstance(item, Port):
+        if item._owner is None:
+            raise mistake("This port belongs to a class. Take it from an instance:  Actor().port")
+        owner: Part = item._owner
+        return owner
+    name = getattr(item, "__name__", None)
+    if isinstance(item, ActorFunction) or (inspect.isclass(item) and issubclass(item, Part)):
+        raise mistake(f"Call {name} to make an actor of it:  {name}()")
+    if inspect.isfunction(item):
+        raise mistake(f"{name} is a plain function. Put @fr.actor on it, and pass {name}().")
+    raise mistake(f"Only actors, networks and ports can be wired, not a {type(item).__name__}.")
+
+
+def _output(item: Part | Port) -> Out[Any]:
+    part = _part_of(item)
+    return item if isinstance(item, Out) else _only(part, part._part.outputs, "output")
+
+
+def _input(item: Part | Port) -> In[Any]:
+    part = _part_of(item)
+    if isinstance(item, In):
+        return item
+    inputs = part._part.inputs
+    return _only(part, [port for port in inputs if not port._control] or inputs, "input")
+
+
+def _only(part: Part, ports: list[P], direction: str) -> P:
+    if len(ports) == 1:
+        return ports[0]
+    name = part._part.name
+    if not ports:
+        raise mistake(f"{name} has no {direction} to connect.")
+    raise mistake(f"{name} has several {direction}s. Name one:  {', '.join(map(repr, ports))}")

@@ -1,0 +1,64 @@
+"""What actors and networks have in common: a name, ports, and a place in one network."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from flowrt.errors import NetworkError, suggestion
+from flowrt.model.origin import Origin, caller, mistake
+from flowrt.model.ports import In, Out, Port
+
+
+@dataclass(eq=False)
+class PartState:
+    """All that flowrt keeps on a part, in one attribute so that the user's own cannot clash."""
+
+    name: str
+    origin: Origin = field(default_factory=caller)
+    ports: dict[str, Port] = field(default_factory=dict)
+    is_named: bool = False
+    lane: int | None = None
+    has_run: bool = False
+    stopping: bool = False
+
+    @property
+    def inputs(self) -> list[In[Any]]:
+        return [port for port in self.ports.values() if isinstance(port, In)]
+
+    @property
+    def outputs(self) -> list[Out[Any]]:
+        return [port for port in self.ports.values() if isinstance(port, Out)]
+
+
+class Part:
+    _part: PartState
+
+    def named(self, name: str) -> Self:
+        """Go by `name` in traces and messages."""
+        if not isinstance(name, str) or not name:
+            raise mistake(f"A name is a string that is not empty, not {name!r}.")
+        self._part.name, self._part.is_named = name, True
+        return self
+
+    def on_lane(self, lane: int) -> Self:
+        """Ask for a lane, counted from 0. With fewer lanes than that, the count wraps around."""
+        if not isinstance(lane, int) or lane < 0:
+            raise mistake(f"Lanes are counted from 0; {lane!r} is not one.")
+        self._part.lane = lane
+        return self
+
+
+def adopt(part: Part, name: str, port: Port) -> None:
+    port._owner, port._name = part, name
+    part._part.ports[name] = port
+
+
+class UnknownPort(NetworkError, AttributeError):
+    """Also an AttributeError, so that `hasattr` and `copy` work on parts."""
+
+
+def unknown_port(part: Part, name: str, origin: Origin | None = None) -> AttributeError:
+    if name.startswith("_"):
+        return AttributeError(name)
+    state = part._part
+    message = f"{state.name} has no port {name!r}. {suggestion(name, state.ports)}"
+    return UnknownPort(*mistake(message, origin).args)

@@ -1,0 +1,59 @@
+"""Where traces go: a named file, or the folder `.flowrt`, which keeps the newest few."""
+
+import contextlib
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+import structlog
+
+from flowrt.errors import InputError, OutputError
+from flowrt.trace.writer import SIGNATURE
+
+log = structlog.get_logger()
+
+FOLDER = Path(".flowrt")
+KEPT = 10
+# Only files that were named here are ever removed, not one that the user put in the folder.
+_PATTERN = "[0-9]" * 8 + "T[0-9]*Z-[0-9]*.trace"
+
+
+def create(trace: bool | str | os.PathLike[str]) -> tuple[Path, BinaryIO] | tuple[None, None]:
+    """Open the file for a new trace, as the `trace` argument of a run asks."""
+    if trace is False:
+        return None, None
+    if trace is not True:
+        return Path(trace), _create_named(Path(trace))
+    try:
+        FOLDER.mkdir(exist_ok=True)
+        (FOLDER / ".gitignore").write_text("*\n")
+        for old in _by_age()[: -(KEPT - 1)]:
+            with contextlib.suppress(OSError):
+                old.unlink()
+        path = FOLDER / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{os.getpid()}.trace"
+        return path, path.open("wb")
+    except OSError as error:
+        log.warning(f"not tracing, as {FOLDER} cannot be written", reason=error.strerror)
+        return None, None
+
+
+def newest() -> Path:
+    if traces := _by_age():
+        return traces[-1]
+    raise InputError(f"There is no trace in {FOLDER}. Make one with `flowrt run APP`, or name one.")
+
+
+def _by_age() -> list[Path]:
+    return sorted(FOLDER.glob(_PATTERN))
+
+
+def _create_named(path: Path) -> BinaryIO:
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if not SIGNATURE.startswith(file.read(len(SIGNATURE))):
+                    raise InputError(f"{path} exists and is not a trace. Trace to another file.")
+        return path.open("wb")
+    except OSError as error:
+        raise OutputError(f"The trace cannot be written to {path}: {error.strerror}.") from None

@@ -1,0 +1,151 @@
+"""Every record that a trace can hold. docs/trace-format.md describes them for other readers.
+
+Times are nanoseconds since the run was set up. Actors, actions, ports and channels go by their
+position in the header. A later release may add records and fields without a new VERSION, since
+readers pass over those that they do not know.
+"""
+
+import enum
+from dataclasses import dataclass
+from typing import Any, Literal
+
+FORMAT = "flowrt-trace"
+VERSION = 1
+
+Status = Literal["finished", "failed", "deadlock", "interrupted"]
+
+
+class State(enum.IntEnum):
+    """What an actor is doing. From its start to its end it is in exactly one of these."""
+
+    BUSY = 0
+    STARVED = 1
+    BLOCKED = 2
+    QUEUED = 3
+    AWAITING = 4
+    TIMER = 5
+
+
+@dataclass(frozen=True)
+class ActionInfo:
+    name: str
+    #: Tokens that each firing takes from each input, and the room that it claims on each output.
+    takes: list[int]
+    gives: list[int]
+    #: Whether it goes on from the actor's previous firing, as a generator does.
+    resumes: bool
+
+
+@dataclass(frozen=True)
+class ActorInfo:
+    name: str
+    pure: bool
+    inputs: list[str]
+    outputs: list[str]
+    actions: list[ActionInfo]
+
+
+@dataclass(frozen=True)
+class ChannelInfo:
+    name: str
+    sender: int
+    output: int
+    receiver: int
+    input: int
+    capacity: int
+    capacity_is_stated: bool
+    initial: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    lanes: int
+    #: Each actor's first lane.
+    placement: list[int]
+
+
+@dataclass(frozen=True)
+class Machine:
+    cores: int
+    system: str
+    python: str
+    has_gil: bool
+
+
+@dataclass(frozen=True)
+class Header:
+    flowrt: str
+    #: Seconds since 1970 at time zero.
+    started: float
+    actors: list[ActorInfo]
+    channels: list[ChannelInfo]
+    plan: Plan
+    machine: Machine
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive firings of one actor, and the states that it went through."""
+
+    actor: int
+    replica: int
+    lane: int
+    first_firing: int
+    #: The number of the first token that these firings took or gave, for each port.
+    first_taken: list[int]
+    first_given: list[int]
+    #: How often the actor was looked at while busy, and how often the GIL was then free.
+    gil_probes: int
+    gil_free: int
+    #: Firings and spans, packed by `columns.pack`.
+    columns: bytes
+
+
+@dataclass(frozen=True)
+class Resized:
+    """A channel whose capacity was not stated has a new one."""
+
+    time: int
+    channel: int
+    capacity: int
+
+
+@dataclass(frozen=True)
+class Closed:
+    """A channel's receiver has ended. Only the first `tokens` of its output went into it."""
+
+    channel: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Event:
+    time: int
+    level: str
+    event: str
+    actor: str | None
+    firing: int | None
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class End:
+    time: int
+    status: Status
+    #: For a failure: where, and the exception's type. Its message could give a token away.
+    actor: str | None
+    firing: int | None
+    error: str | None
+    leftovers: dict[str, int]
+
+
+Record = Header | Chunk | Resized | Closed | Event | End
+
+KINDS: dict[str, type[Record]] = {
+    "header": Header,
+    "chunk": Chunk,
+    "resized": Resized,
+    "closed": Closed,
+    "event": Event,
+    "end": End,
+}
