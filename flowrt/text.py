@@ -18,6 +18,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listing(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def seconds(value: float) -> str:
     if value >= 0.1 or value == 0:
         return f"{value:,.2f} s"

@@ -6,7 +6,7 @@ from flowrt.engine.channel import Channel
 from flowrt.engine.node import Node
 from flowrt.engine.topology import Topology
 from flowrt.model import digraph
-from flowrt.text import glimpse, plural
+from flowrt.text import glimpse, listing, plural
 
 _LINES_SHOWN = 12
 
@@ -41,8 +41,7 @@ def explain(live: list[Node], topology: Topology) -> str:
     causes = digraph.closed_components(stuck, lambda node: waits[node].values())
     cause = sorted(next(causes), key=topology.rank.__getitem__)
 
-    names = [node.name for node in cause[:4]] + ["others"] * (len(cause) > 4)
-    who = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    who = listing([node.name for node in cause[:4]] + ["others"] * (len(cause) > 4))
     again = " again" if any(node.recorder.fired for node in cause) else ""
     lines = [line for node in cause for line in _describe(node, waits[node])]
     if len(lines) > _LINES_SHOWN:

@@ -1,0 +1,3 @@
+from flowrt.cli import main
+
+raise SystemExit(main())

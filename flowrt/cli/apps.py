@@ -1,0 +1,104 @@
+"""Finding an app, loading it, and making its network from the words of a command line."""
+
+import contextlib
+import importlib.machinery
+import importlib.resources
+import importlib.util
+import itertools
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from cyclopts import App, CycloptsError
+
+from flowrt.cli import parser
+from flowrt.cli.report import UsersCodeError
+from flowrt.errors import Error, InputError, NetworkError, suggestion
+from flowrt.model.network import Network
+from flowrt.model.origin import Origin
+from flowrt.model.part import Part, unknown_port
+
+_ENTRY = "app.py"
+
+
+def command_line(app: str) -> App:
+    """The app's `network` function, as a command."""
+    command = parser.make(f"flowrt run {app}", help_flags=[])
+    command.default(_load(_find(app)))
+    return command
+
+
+def build(app: str, arguments: Sequence[str]) -> Network:
+    try:
+        function, bound, _ = command_line(app).parse_args(arguments)
+    except CycloptsError as error:
+        raise InputError(f"{error} See `flowrt run {app} --help`.") from None
+    with _blaming(app, function.__code__.co_filename):
+        network = function(*bound.args, **bound.kwargs)
+    if not isinstance(network, Network):
+        gave = "nothing" if network is None else f"a {type(network).__name__}"
+        raise NetworkError(f"network() of {app} returned {gave}. End it with `return net`.")
+    return network
+
+
+def _find(app: str) -> Path:
+    path = Path(app)
+    if path.is_file():
+        return path
+    if (path / _ENTRY).is_file():
+        return path / _ENTRY
+    root = Path(str(importlib.resources.files("flowrt.apps")))
+    bundled = {entry.parent.relative_to(root).as_posix(): entry for entry in root.rglob(_ENTRY)}
+    name = path.as_posix().removeprefix("apps/")
+    if name in bundled:
+        return bundled[name]
+    if path.is_dir():
+        raise InputError(f"{app} has no {_ENTRY}. An app is a .py file, or a folder with one.")
+    if path.with_name(f"{path.name}.py").is_file():
+        raise InputError(f"There is no app {app}. Did you mean {app}.py?")
+    raise InputError(f"There is no file, folder or bundled app {app}. {suggestion(name, bundled)}")
+
+
+def _load(path: Path) -> Callable[..., object]:
+    if path.suffix != ".py":
+        raise InputError(f"{path} is not an app. That is a .py file, or a folder with {_ENTRY}.")
+    path = path.resolve()
+    # As Python does for a script, so that an app can import the files beside it.
+    sys.path.insert(0, str(path.parent))
+    # Its own name would hide a library's module of that name, as `queue.py` or `numbers.py` would.
+    name = f"flowrt_app_{path.stem}"
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.machinery.ModuleSpec(name, loader, origin=str(path))
+    spec.has_location = True
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    with _blaming(path.name, str(path)):
+        loader.exec_module(module)
+    function = getattr(module, "network", None)
+    if not callable(function):
+        raise NetworkError(f"{path.name} is not an app: it needs a `def network() -> fr.Network`.")
+    return function
+
+
+@contextlib.contextmanager
+def _blaming(app: str, file: str) -> Iterator[None]:
+    """Turn what the app's own code raises into an error that shows only the app's frames."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        if isinstance(error, AttributeError) and isinstance(error.obj, Part) and error.name:
+            origin = Origin(frames[-1].filename, frames[-1].lineno or 0)
+            if frames[-1].name != "__init__" and not error.name.startswith("_"):
+                raise unknown_port(error.obj, error.name, origin) from None
+        own = error.__traceback__
+        for _ in itertools.takewhile(lambda frame: frame.filename != file, frames):
+            own = own.tb_next if own else None
+        where = f"   ({Origin(file, error.lineno or 0)})" if isinstance(error, SyntaxError) else ""
+        text = error.msg if isinstance(error, SyntaxError) else error
+        message = (
+            f"{app} failed before its network could run: {type(error).__name__}: {text}{where}"
+        )
+        raise UsersCodeError(message) from error.with_traceback(own)

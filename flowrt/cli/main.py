@@ -1,0 +1,43 @@
+"""The `flowrt` command, and how each way of ending becomes an exit status."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+import flowrt
+from flowrt.cli import parser, profile, report, run, trace
+from flowrt.engine import failure
+from flowrt.errors import Error, OutputError
+
+USAGE_STATUS = 2
+
+commands = parser.make(
+    "flowrt",
+    help="Run networks of actors, and learn from their traces what limits them.",
+    version=flowrt.__version__,
+    version_flags=["--version"],
+)
+commands.command(run.command)
+commands.command(profile.profile)
+commands.command(trace.commands)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            function, bound, _ = commands.parse_args(arguments)
+            status: int | None = function(*bound.args, **bound.kwargs)
+            sys.stdout.flush()
+            return status or 0
+        except BrokenPipeError:
+            failure.silence_output()
+            return 0
+        except OSError as error:
+            failure.silence_output()
+            raise OutputError(f"Output cannot be written: {error.strerror}.") from None
+    except CycloptsError as error:
+        report.say(f"{error} See --help.")
+        return USAGE_STATUS
+    except (Error, KeyboardInterrupt) as error:
+        return report.failure(error)

@@ -1,0 +1,1 @@
+"""What a trace says about its run. Private; never imports the engine or the traced program."""

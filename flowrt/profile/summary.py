@@ -1,0 +1,82 @@
+"""A run's profile: the figures that `flowrt profile` prints, under the keys of its JSON."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowrt.profile import causation, usage
+from flowrt.profile.usage import ChannelUsage, Usage
+from flowrt.trace.history import History
+from flowrt.trace.records import State
+
+
+@dataclass(frozen=True)
+class ActorProfile(Usage):
+    #: Its firings' share of the span.
+    critical_s: float
+    lane: int
+    #: None where it was busy too briefly to tell.
+    holds_gil: bool | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    status: str
+    wall_s: float
+    firings: int
+    tokens: int
+    work_s: float
+    span_s: float
+    dataflow_span_s: float
+    #: The actor that spent the longest in its firings. None if nothing fired.
+    bottleneck: str | None
+    actors: dict[str, ActorProfile]
+    lanes: dict[str, Usage]
+    channels: dict[str, ChannelUsage]
+    leftovers: dict[str, int]
+
+
+def profile(history: History) -> Profile:
+    window = history.window
+    wall_s = (window[1] - window[0]) / 1e9
+    graph = causation.build(history)
+    path = causation.longest_path(graph, graph.in_order)
+    dataflow_path = path
+    if (graph.in_order != graph.needs_order).any():
+        dataflow_path = causation.longest_path(graph, graph.needs_order)
+    critical = np.bincount(graph.actor_of(path), graph.duration[path] / 1e9, len(history.actors))
+
+    plan = history.header.plan
+    lane_seconds, lane_firings = np.zeros((plan.lanes, len(State))), np.zeros(plan.lanes, np.int64)
+    actors = {}
+    for index, actor in enumerate(history.actors):
+        seconds = usage.span_seconds(actor, window)
+        np.add.at(lane_seconds, (actor.span_lane, actor.spans.state), seconds)
+        np.add.at(lane_firings, actor.firing_lane, 1)
+        by_state = np.bincount(actor.spans.state, seconds, len(State)).astype(float)
+        actors[actor.info.name] = ActorProfile(
+            **dataclasses.asdict(usage.usage(actor.fired, by_state, wall_s)),
+            critical_s=float(critical[index]),
+            lane=plan.placement[index],
+            holds_gil=usage.holds_gil(actor),
+        )
+
+    fired = [name for name, actor in actors.items() if actor.firings]
+    return Profile(
+        status=history.status,
+        wall_s=wall_s,
+        firings=len(graph.duration),
+        tokens=sum(channel.sent for channel in history.channels),
+        work_s=int(graph.duration.sum()) / 1e9,
+        span_s=int(graph.duration[path].sum()) / 1e9,
+        dataflow_span_s=int(graph.duration[dataflow_path].sum()) / 1e9,
+        bottleneck=max(fired, key=lambda n: actors[n].busy_s + actors[n].awaiting_s, default=None),
+        actors=actors,
+        lanes={
+            str(lane): usage.usage(int(lane_firings[lane]), lane_seconds[lane], wall_s)
+            for lane in range(plan.lanes)
+        },
+        channels={channel.info.name: usage.channel_usage(channel) for channel in history.channels},
+        leftovers=history.end.leftovers if history.end else {},
+    )
