@@ -9,10 +9,11 @@ from flowrt.actors.mpeg4._tokens import (
     VOP,
     Block,
     Blocks,
+    Boxed,
     Macroblocks,
     history_slot,
 )
-from flowrt.kernels import Record, inline, kernel, reads, record, simd, writes
+from flowrt.kernels import Record, inline, kernel, reads, simd, writes
 
 PREDICTOR = np.dtype(
     [
@@ -139,10 +140,10 @@ def _inverse_quantise(quantiser: int, block: Block) -> None:
     simd.store(block, 0, simd.clip(coefficients, _LEAST, _MOST))
 
 
-@kernel(record(PREDICTOR), record(VOP), reads(MACROBLOCK), writes(np.int16, 2))
-def dequantise(state: Record, vop: Record, macroblocks: Macroblocks, blocks: Blocks) -> None:
+@kernel(writes(PREDICTOR), reads(VOP), reads(MACROBLOCK), writes(np.int16, 2))
+def dequantise(predictor: Boxed, header: Boxed, macroblocks: Macroblocks, blocks: Blocks) -> None:
     """Turn the levels in `blocks` into coefficients, in place."""
-    first = 0
+    state, vop, first = predictor[0], header[0], 0
     for macroblock in macroblocks:
         slot = history_slot(macroblock.number)
         state.quantiser[slot] = macroblock.quantiser if macroblock.intra else 0

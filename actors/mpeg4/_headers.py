@@ -78,6 +78,6 @@ class Headers(fr.Actor):
             return
         vop, self._seconds = _syntax.parse_vop(bits, self._layer, self._seconds)
         if vop is not None:
-            vop["number"], vop["xvid_idct"] = self._sent, self._by_xvid
-            self.out.put(CodedVop(vop, padded(unit), bits.position))
+            vop.number, vop.xvid_idct = self._sent, self._by_xvid
+            self.out.put(CodedVop(vop, padded(unit)))
             self._sent += 1

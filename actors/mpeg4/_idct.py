@@ -8,8 +8,8 @@ Xvid's. Both transform the rows as a matrix product, then all eight columns at o
 import numpy as np
 from numpy.typing import NDArray
 
-from flowrt.actors.mpeg4._tokens import VOP, Block, Blocks
-from flowrt.kernels import Record, inline, kernel, record, simd, writes
+from flowrt.actors.mpeg4._tokens import VOP, Block, Blocks, Boxed
+from flowrt.kernels import inline, kernel, reads, simd, writes
 from flowrt.kernels.simd import Vector
 
 _ROW_SHIFT = 11
@@ -127,10 +127,10 @@ def _xvid_idct(block: Block) -> None:
     _store_mirrored(block, 3, row0 + row4 - cos26, sin17 - sin35, _XVID_COLUMN_SHIFT)
 
 
-@kernel(record(VOP), writes(np.int16, 2))
-def idct(vop: Record, blocks: Blocks) -> None:
+@kernel(reads(VOP), writes(np.int16, 2))
+def idct(header: Boxed, blocks: Blocks) -> None:
     """Turn the coefficients in `blocks` into samples, in place."""
-    if vop.xvid_idct:
+    if header[0].xvid_idct:
         for index in range(len(blocks)):
             _xvid_idct(blocks[index])
     else:

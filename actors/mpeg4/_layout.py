@@ -11,8 +11,8 @@ A frame is one array, so that one stride serves all three planes:
 
 import numpy as np
 
-from flowrt.actors.mpeg4._tokens import VOP, Bytes
-from flowrt.kernels import Record, inline, kernel, record, simd, writes
+from flowrt.actors.mpeg4._tokens import VOP, Boxed, Bytes
+from flowrt.kernels import inline, kernel, reads, simd, writes
 
 BORDER = 32
 """Of luminance; chrominance has half. A block further out than this sees the same samples."""
@@ -42,15 +42,15 @@ def origin(samples: Bytes, plane: int) -> int:
     return top * stride + left
 
 
-def visible_planes(samples: Bytes, width: int, height: int) -> list[Bytes]:
+def visible_planes(samples: Bytes, width: int, height: int) -> tuple[Bytes, Bytes, Bytes]:
     """Views of Y, Cb and Cr without their borders."""
-    planes = []
-    for plane in (Y, CB, CR):
-        top, left = corner(samples, plane)
-        halved = plane != Y
-        bottom, right = top + ((height + halved) >> halved), left + ((width + halved) >> halved)
-        planes.append(samples[top:bottom, left:right])
-    return planes
+    half_width, half_height = (width + 1) // 2, (height + 1) // 2
+    (top, left), (_, right) = corner(samples, CB), corner(samples, CR)
+    return (
+        samples[BORDER : BORDER + height, BORDER : BORDER + width],
+        samples[top : top + half_height, left : left + half_width],
+        samples[top : top + half_height, right : right + half_width],
+    )
 
 
 @inline
@@ -69,9 +69,10 @@ def _pad_plane(samples: Bytes, start: int, width: int, height: int, border: int)
             simd.store(samples, last_row + step + x, simd.load(samples, last_row + x, 8))
 
 
-@kernel(record(VOP), writes(np.uint8, 2))
-def pad(vop: Record, samples: Bytes) -> None:
+@kernel(reads(VOP), writes(np.uint8, 2))
+def pad(header: Boxed, samples: Bytes) -> None:
     """Fill the borders of a frame."""
+    vop = header[0]
     for plane in range(3):
         size = 16 if plane == Y else 8
         border = BORDER * size // 16

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from flowrt.actors.mpeg4._layout import CB, CR, Y, corner, origin
-from flowrt.actors.mpeg4._tokens import MACROBLOCK, VOP, Block, Blocks, Bytes, Macroblocks
-from flowrt.kernels import Record, inline, kernel, reads, record, simd, writes
+from flowrt.actors.mpeg4._tokens import MACROBLOCK, VOP, Block, Blocks, Boxed, Bytes, Macroblocks
+from flowrt.kernels import Record, inline, kernel, reads, simd, writes
 
 # Sixteenths of a sample, rounded to halves: from the sum of four vectors to the chrominance's.
 _TO_HALF_SAMPLES = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2], np.int8)
@@ -147,12 +147,12 @@ def _copy_row(row: int, reference: Bytes, frame: Bytes) -> None:
     _copy_lines(reference, frame, corner(frame, CB)[0] + 8 * row, 8)
 
 
-@kernel(record(VOP), reads(MACROBLOCK), reads(np.int16, 2), reads(np.uint8, 2), writes(np.uint8, 2))
+@kernel(reads(VOP), reads(MACROBLOCK), reads(np.int16, 2), reads(np.uint8, 2), writes(np.uint8, 2))
 def compensate(
-    vop: Record, macroblocks: Macroblocks, blocks: Blocks, reference: Bytes, frame: Bytes
+    header: Boxed, macroblocks: Macroblocks, blocks: Blocks, reference: Bytes, frame: Bytes
 ) -> None:
-    """Reconstruct `macroblocks` in `frame`. Both frames have the shape that `vop` calls for."""
-    used = 0
+    """Reconstruct `macroblocks` in `frame`. Both frames have the shape that the VOP calls for."""
+    vop, used = header[0], 0
     for macroblock in macroblocks:
         if macroblock.column == 0:
             _copy_row(macroblock.row, reference, frame)

@@ -22,20 +22,20 @@ from flowrt.actors.mpeg4._tokens import (
     P_VOP,
     VOP,
     Blocks,
+    Boxed,
     Bytes,
     Macroblocks,
 )
-from flowrt.kernels import Record, inline, kernel, reads, record, writes
+from flowrt.kernels import Record, inline, kernel, reads, writes
 
 PARSER = np.dtype(
     [
-        ("position", np.int64),  # in bits; set it, and `number` to 0, to begin a VOP
+        ("position", np.int64),  # in bits
         ("number", np.int64),  # of the next macroblock
         ("column", np.int64),
         ("row", np.int64),
         ("packet_start", np.int64),
         ("quantiser", np.int64),
-        ("lost", np.int64),  # macroblocks of this VOP that could not be read
         ("recent_vectors", np.int16, (HISTORY, 4, 2)),
     ],
     align=True,
@@ -179,28 +179,37 @@ def _parse_macroblock(
     return _parse_coded_macroblock(state, vop, data, position, macroblock, blocks)
 
 
-@kernel(record(PARSER), record(VOP), reads(np.uint8), writes(MACROBLOCK), writes(np.int16, 2))
-def parse(state: Record, vop: Record, data: Bytes, macroblocks: Macroblocks, blocks: Blocks) -> int:
-    """Fill `macroblocks` with the VOP's next ones, and return the number of `blocks` they use.
+@inline
+def _advance(state: Record, vop: Record) -> None:
+    state.number += 1
+    state.column += 1
+    if state.column == vop.columns:
+        state.column, state.row = 0, state.row + 1
+        if state.row == vop.rows:
+            state.number = state.row = 0
 
-    `blocks` has room for six to a macroblock. From the first fault on, macroblocks come out as
-    not coded, and are counted in `state.lost`.
+
+@kernel(writes(PARSER), reads(VOP), reads(np.uint8), writes(MACROBLOCK), writes(np.int16, 2))
+def parse(
+    parser: Boxed, header: Boxed, data: Bytes, macroblocks: Macroblocks, blocks: Blocks
+) -> tuple[int, int]:
+    """Fill `macroblocks` with the VOP's next ones; after its last, the next VOP begins.
+
+    `blocks` has room for six to a macroblock. From the first fault on, macroblocks are lost, and
+    come out as not coded. Returns the number of blocks used, and of macroblocks lost.
     """
+    state, vop = parser[0], header[0]
     if state.number == 0:
-        state.column = state.row = state.packet_start = state.lost = 0
-        state.quantiser = vop.quantiser
-    position, used = state.position, 0
+        state.position, state.quantiser, state.packet_start = vop.position, vop.quantiser, 0
+    position, used, lost = state.position, 0, 0
     for index in range(len(macroblocks)):
         macroblock = macroblocks[index]
         position = _parse_macroblock(state, vop, data, position, macroblock, blocks[used:])
         if overran(data, position):
             position = failure(data)
             _set_not_coded(state, macroblock)
-            state.lost += 1
+            lost += 1
         used += macroblock.block_count
-        state.number += 1
-        state.column += 1
-        if state.column == vop.columns:
-            state.column, state.row = 0, state.row + 1
+        _advance(state, vop)
     state.position = position
-    return used
+    return used, lost

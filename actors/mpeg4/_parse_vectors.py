@@ -47,7 +47,9 @@ def _predict(
     x1, y1, valid1 = _candidate(recent, vop, macroblock, block, 0)
     x2, y2, valid2 = _candidate(recent, vop, macroblock, block, 1)
     x3, y3, valid3 = _candidate(recent, vop, macroblock, block, 2)
-    if valid1 + valid2 + valid3 == 1:  # The only candidate stands for all three.
+    # A lone candidate stands for all three. FFmpeg leaves out the case that it is the one above,
+    # which arises only in pictures one macroblock wide; we decode what it encodes.
+    if valid1 + valid3 == 1 and not valid2:
         return x1 + x2 + x3, y1 + y2 + y3
     return _median(x1, x2, x3), _median(y1, y2, y3)
 

@@ -12,9 +12,9 @@ from flowrt.actors.mpeg4._idct import idct
 from flowrt.actors.mpeg4._layout import frame_shape, pad, visible_planes
 from flowrt.actors.mpeg4._motion import compensate
 from flowrt.actors.mpeg4._parse import PARSER, parse
-from flowrt.actors.mpeg4._tokens import I_VOP, MACROBLOCK, Bytes, CodedVop, Frame, Run
+from flowrt.actors.mpeg4._tokens import I_VOP, MACROBLOCK, Bytes, CodedVop, Frame, Run, Vop
 from flowrt.actors.video import Picture
-from flowrt.kernels import Record, compile_ahead
+from flowrt.kernels import compile_ahead
 
 log = structlog.get_logger()
 
@@ -48,33 +48,28 @@ class Parse(_Stage):
 
     def __init__(self, grain: Grain) -> None:
         self._grain = grain
-        self._state = np.zeros(1, PARSER)[0]
+        self._state = np.zeros(1, PARSER)
         self._pool = fr.Pool()
         self._damage = DamageLog()
-        self._run_length = self._remaining = 0
+        self._run_length = self._remaining = self._lost = 0
 
     @fr.action(guard=lambda self: self._remaining)
     def resume(self) -> None:
-        vop, data, _ = self._coded
+        vop, data = self._coded
         macroblocks = np.empty(self._run_length, MACROBLOCK)
         blocks = self._pool.empty((6 * self._run_length, 64), np.int16)
-        used = parse(self._state, vop, data, macroblocks, blocks)
+        used, lost = parse(self._state, vop.boxed, data, macroblocks, blocks)
         self.out.put(Run(vop, macroblocks, blocks[:used]))
         self._remaining -= self._run_length
-        if not self._remaining and (lost := int(self._state["lost"])):
-            self._damage.report(
-                "a picture is damaged", picture=int(vop["number"]), macroblocks=lost
-            )
+        self._lost += lost
+        if self._lost and not self._remaining:
+            self._damage.report("a picture is damaged", picture=vop.number, macroblocks=self._lost)
 
     @fr.action
     def begin(self, coded: CodedVop) -> None:
-        self._coded = coded
-        self._state["position"], self._state["number"] = coded.position, 0
-        columns = int(coded.vop["columns"])
-        self._remaining = columns * int(coded.vop["rows"])
-        self._run_length = {"picture": self._remaining, "row": columns, "macroblock": 1}[
-            self._grain
-        ]
+        columns, macroblocks = coded.vop.columns, coded.vop.columns * coded.vop.rows
+        self._coded, self._remaining, self._lost = coded, macroblocks, 0
+        self._run_length = {"picture": macroblocks, "row": columns, "macroblock": 1}[self._grain]
         self.resume()
 
     def finish(self) -> None:
@@ -88,11 +83,11 @@ class Dequantise(_Stage):
     out = fr.Out[Run]()
 
     def __init__(self) -> None:
-        self._state = np.zeros(1, PREDICTOR)[0]
+        self._state = np.zeros(1, PREDICTOR)
 
     @fr.action
     def reconstruct(self, run: Run) -> None:
-        dequantise(self._state, *run)
+        dequantise(self._state, run.vop.boxed, run.macroblocks, run.blocks)
         self.out.put(run)
 
 
@@ -104,7 +99,7 @@ class Idct(_Stage):
 
     @fr.action
     def transform(self, run: Run) -> None:
-        idct(run.vop, run.blocks)
+        idct(run.vop.boxed, run.blocks)
         self.out.put(run)
 
 
@@ -122,14 +117,14 @@ class Motion(_Stage):
 
     @fr.action(guard=lambda self: self._remaining)
     def resume(self, run: Run) -> None:
-        compensate(*run, self._reference, self._frame)
+        compensate(run.vop.boxed, run.macroblocks, run.blocks, self._reference, self._frame)
         self._remaining -= len(run.macroblocks)
         if not self._remaining:
             self.out.put(Frame(run.vop, self._frame))
 
     @fr.action
     def begin(self, run: Run, reference: Frame | None) -> None:
-        columns, rows = int(run.vop["columns"]), int(run.vop["rows"])
+        columns, rows = run.vop.columns, run.vop.rows
         shape = frame_shape(columns, rows)
         if reference is not None and reference.samples.shape == shape:
             self._reference = reference.samples
@@ -142,9 +137,9 @@ class Motion(_Stage):
     def finish(self) -> None:
         self._damage.conclude()
 
-    def _stand_in(self, vop: Record, shape: tuple[int, int]) -> Bytes:
-        if vop["coding_type"] != I_VOP:
-            self._damage.report("a picture's reference is missing", picture=int(vop["number"]))
+    def _stand_in(self, vop: Vop, shape: tuple[int, int]) -> Bytes:
+        if vop.coding_type != I_VOP:
+            self._damage.report("a picture's reference is missing", picture=vop.number)
         return np.full(shape, _GREY, np.uint8)
 
 
@@ -158,10 +153,8 @@ class Store(_Stage):
     @fr.action
     def keep(self, frame: Frame) -> None:
         vop, samples = frame
-        pad(vop, samples)
+        pad(vop.boxed, samples)
         self.reference.put(frame)
-        y, cb, cr = visible_planes(samples, int(vop["width"]), int(vop["height"]))
-        time = int(vop["time"]) / int(vop["time_resolution"])
-        self.out.put(
-            Picture(y, cb, cr, time, (int(vop["aspect_width"]), int(vop["aspect_height"])))
-        )
+        y, cb, cr = visible_planes(samples, vop.width, vop.height)
+        aspect = vop.aspect_width, vop.aspect_height
+        self.out.put(Picture(y, cb, cr, vop.time / vop.time_resolution, aspect))

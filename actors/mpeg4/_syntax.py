@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from flowrt.actors.mpeg4._tokens import B_VOP, I_VOP, MAX_SIDE, P_VOP, S_VOP, VOP
-from flowrt.kernels import Record
+from flowrt.actors.mpeg4._tokens import B_VOP, I_VOP, MAX_SIDE, P_VOP, S_VOP, Vop
 
 _SIMPLE_OBJECT = 1
 _STUDIO_OBJECTS = (14, 15)
@@ -26,7 +23,7 @@ class UnsupportedError(Exception):
 class Bits:
     """Reads the fields of a header."""
 
-    _LONGEST_HEADER = 1024  # bytes
+    _LONGEST_HEADER = 256  # bytes
 
     def __init__(self, data: bytes, first_byte: int) -> None:
         head = data[: self._LONGEST_HEADER]
@@ -54,12 +51,12 @@ class Bits:
 class Layer:
     """A video object layer's header."""
 
-    vop: Record  # with the fields that all of its VOPs share
+    vop: Vop  # with the fields that all of its VOPs share
     rules_out_b_vops: bool
 
 
 def parse_layer(bits: Bits) -> Layer:
-    vop = np.zeros(1, VOP)[0]
+    vop = Vop()
     bits.read()  # random_accessible_vol
     object_type = bits.read(8)
     if object_type in _STUDIO_OBJECTS:
@@ -70,7 +67,7 @@ def parse_layer(bits: Bits) -> Layer:
     if bits.read():  # is_object_layer_identifier
         version = bits.read(4)
         bits.read(3)  # video_object_layer_priority
-    vop["aspect_width"], vop["aspect_height"] = _parse_aspect(bits)
+    vop.aspect_width, vop.aspect_height = _parse_aspect(bits)
     low_delay = _parse_control_parameters(bits)
     bits.refuse("shape coding", count=2)
     _parse_timing(bits, vop)
@@ -98,7 +95,7 @@ def _parse_control_parameters(bits: Bits) -> bool:
     return bool(low_delay)
 
 
-def _parse_timing(bits: Bits, vop: Record) -> None:
+def _parse_timing(bits: Bits, vop: Vop) -> None:
     bits.marker()
     resolution = bits.read(16)
     if not resolution:
@@ -107,10 +104,10 @@ def _parse_timing(bits: Bits, vop: Record) -> None:
     increment_bits = max((resolution - 1).bit_length(), 1)
     if bits.read():  # fixed_vop_rate
         bits.read(increment_bits)
-    vop["time_resolution"], vop["time_increment_bits"] = resolution, increment_bits
+    vop.time_resolution, vop.time_increment_bits = resolution, increment_bits
 
 
-def _parse_size(bits: Bits, vop: Record) -> None:
+def _parse_size(bits: Bits, vop: Vop) -> None:
     bits.marker()
     width = bits.read(13)
     bits.marker()
@@ -122,11 +119,11 @@ def _parse_size(bits: Bits, vop: Record) -> None:
         raise UnsupportedError(
             f"pictures of {width}x{height}, above the size limit of {MAX_SIDE}x{MAX_SIDE}"
         )
-    vop["width"], vop["height"] = width, height
-    vop["columns"], vop["rows"] = (width + 15) // 16, (height + 15) // 16
+    vop.width, vop.height = width, height
+    vop.columns, vop.rows = (width + 15) // 16, (height + 15) // 16
 
 
-def _parse_tools(bits: Bits, version: int, vop: Record) -> None:
+def _parse_tools(bits: Bits, version: int, vop: Vop) -> None:
     bits.refuse("interlace")
     bits.read()  # obmc_disable: no profile has that tool, and some encoders get the flag wrong.
     sprite_enable = bits.read(1 if version == 1 else 2)
@@ -138,7 +135,7 @@ def _parse_tools(bits: Bits, version: int, vop: Record) -> None:
     if version != 1:
         bits.refuse("quarter-pel motion")
     bits.refuse("complexity estimation headers", unless=1)
-    vop["resync_markers"] = not bits.read()
+    vop.resync_markers = not bits.read()
     bits.refuse("data partitioning")
     if version != 1:
         bits.refuse("NEWPRED")
@@ -153,7 +150,7 @@ def parse_time_code(bits: Bits) -> int:
     return 3600 * hours + 60 * minutes + bits.read(6)
 
 
-def parse_vop(bits: Bits, layer: Layer, seconds: int) -> tuple[Record | None, int]:
+def parse_vop(bits: Bits, layer: Layer, seconds: int) -> tuple[Vop | None, int]:
     """A VOP's header, or None if it is not coded; and the whole seconds moved on to its time."""
     coding_type = bits.read(2)
     if coding_type == S_VOP or (coding_type == B_VOP and layer.rules_out_b_vops):
@@ -162,19 +159,20 @@ def parse_vop(bits: Bits, layer: Layer, seconds: int) -> tuple[Record | None, in
         raise UnsupportedError("B-VOPs (B-frames)")
     while bits.read():  # modulo_time_base
         seconds += 1
-    vop = layer.vop.copy()
+    vop = Vop.from_buffer_copy(layer.vop)
     bits.marker()
-    increment = bits.read(int(vop["time_increment_bits"]))
+    increment = bits.read(vop.time_increment_bits)
     bits.marker()
     if not bits.read():  # vop_coded
         return None, seconds
 
-    vop["time"] = seconds * int(vop["time_resolution"]) + increment
-    vop["coding_type"] = coding_type
-    vop["rounding_type"] = bits.read() if coding_type == P_VOP else 0
-    vop["intra_dc_vlc_thr"] = bits.read(3)
-    vop["quantiser"] = quantiser = bits.read(5)
-    vop["fcode_forward"] = fcode = 1 if coding_type == I_VOP else bits.read(3)
-    if not quantiser or not fcode:
+    vop.time = seconds * vop.time_resolution + increment
+    vop.coding_type = coding_type
+    vop.rounding_type = bits.read() if coding_type == P_VOP else 0
+    vop.intra_dc_vlc_thr = bits.read(3)
+    vop.quantiser = bits.read(5)
+    vop.fcode_forward = 1 if coding_type == I_VOP else bits.read(3)
+    if not vop.quantiser or not vop.fcode_forward:
         raise DamagedError("its quantiser or vector range is zero")
+    vop.position = bits.position
     return vop, seconds

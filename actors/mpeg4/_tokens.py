@@ -1,11 +1,14 @@
 """What travels between the decoder's stages."""
 
+import ctypes
+import functools
+from ctypes import c_bool, c_int64
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flowrt.kernels import Record, inline
+from flowrt.kernels import inline
 
 MAX_SIDE = 4096
 """The greatest width and height. It bounds every stage's state, and the memory of a token."""
@@ -23,31 +26,50 @@ def history_slot(number: int) -> int:
 # The values of vop_coding_type.
 I_VOP, P_VOP, B_VOP, S_VOP = range(4)
 
-# Every field is signed, because Numba makes floats of signed and unsigned integers that meet.
-VOP = np.dtype(
-    [
-        ("number", np.int64),  # counts coded VOPs from 0
-        ("time", np.int64),  # in ticks
-        ("time_resolution", np.int64),  # ticks a second
-        ("time_increment_bits", np.int64),
-        ("width", np.int64),
-        ("height", np.int64),
-        ("columns", np.int64),  # of macroblocks
-        ("rows", np.int64),
-        ("aspect_width", np.int64),  # of a pixel
-        ("aspect_height", np.int64),
-        ("resync_markers", np.bool_),
-        ("xvid_idct", np.bool_),
-        ("coding_type", np.int64),
-        ("rounding_type", np.int64),
-        ("intra_dc_vlc_thr", np.int64),
-        ("quantiser", np.int64),
-        ("fcode_forward", np.int64),
-    ],
-    align=True,
-)
-"""A VOP's header, with what the stages need from its layer's."""
+Bytes: TypeAlias = NDArray[np.uint8]
+Macroblocks: TypeAlias = NDArray[np.void]
+Blocks: TypeAlias = NDArray[np.int16]
+Block: TypeAlias = NDArray[np.int16]
+Boxed: TypeAlias = NDArray[np.void]
+"""An array of one record, which a kernel receives several times sooner than the bare record."""
 
+
+class Vop(ctypes.Structure):
+    """A VOP's header, with what the stages need from its layer's.
+
+    A C structure, because Python and kernels can both read its fields quickly, by the same names.
+    """
+
+    _fields_ = (
+        ("number", c_int64),  # counts coded VOPs from 0
+        ("time", c_int64),  # in ticks
+        ("time_resolution", c_int64),  # ticks a second
+        ("time_increment_bits", c_int64),
+        ("width", c_int64),
+        ("height", c_int64),
+        ("columns", c_int64),  # of macroblocks
+        ("rows", c_int64),
+        ("aspect_width", c_int64),  # of a pixel
+        ("aspect_height", c_int64),
+        ("resync_markers", c_bool),
+        ("xvid_idct", c_bool),
+        ("coding_type", c_int64),
+        ("rounding_type", c_int64),
+        ("intra_dc_vlc_thr", c_int64),
+        ("quantiser", c_int64),
+        ("fcode_forward", c_int64),
+        ("position", c_int64),  # of the first macroblock, in bits
+    )
+
+    @functools.cached_property
+    def boxed(self) -> Boxed:
+        """For kernels. Changes made after the first call do not reach it."""
+        return np.frombuffer(bytes(self), VOP)
+
+
+VOP = np.dtype(Vop)
+
+# Every field is signed, because Numba makes floats of signed and unsigned integers that meet.
 MACROBLOCK = np.dtype(
     [
         ("vectors", np.int16, (4, 2)),  # x and y for each luminance block, in half samples
@@ -65,18 +87,12 @@ MACROBLOCK = np.dtype(
     align=True,
 )
 
-Bytes: TypeAlias = NDArray[np.uint8]
-Macroblocks: TypeAlias = NDArray[np.void]
-Blocks: TypeAlias = NDArray[np.int16]
-Block: TypeAlias = NDArray[np.int16]
-
 
 class CodedVop(NamedTuple):
     """A VOP whose header has been read."""
 
-    vop: Record
+    vop: Vop
     data: Bytes  # as `_bits.padded` makes it
-    position: int  # of the first macroblock, in bits
 
 
 class Run(NamedTuple):
@@ -86,7 +102,7 @@ class Run(NamedTuple):
     and samples or their differences after the IDCT. An intra macroblock has all six.
     """
 
-    vop: Record
+    vop: Vop
     macroblocks: Macroblocks
     blocks: Blocks
 
@@ -94,5 +110,5 @@ class Run(NamedTuple):
 class Frame(NamedTuple):
     """A whole decoded VOP, laid out as `_layout` says."""
 
-    vop: Record
+    vop: Vop
     samples: Bytes

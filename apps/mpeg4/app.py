@@ -4,14 +4,9 @@ from pathlib import Path
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import Grain, decoder
-from flowrt.actors.video import Meter, Picture, ReadMpeg4, write_pictures
+from flowrt.actors.video import Meter, ReadMpeg4, write_pictures
 
 CLIP = Path(__file__).with_name("clip.m4v")
-
-
-@fr.actor
-def drop(picture: Picture) -> None:
-    """Stands in for a writer, since a network with no sink would end at once."""
 
 
 def network(
@@ -32,9 +27,11 @@ def network(
         grain: How much of a picture a token holds: coarse for speed, fine for analysis.
     """
     source = CLIP if input is None else input
-    sink = drop() if output is None else write_pictures(output, protect=source)
-    decode = decoder(grain=grain)
+    decode, meter = decoder(grain=grain), Meter(frames)
     net = fr.Network()
-    net.connect(ReadMpeg4(source).named("read"), decode, capacity=2)
-    net.connect(decode, Meter(frames), sink, capacity=2)
+    net.connect(ReadMpeg4(source).named("read"), decode, meter, capacity=4)
+    if output is None:
+        net.discard(meter.out)
+    else:
+        net.connect(meter, write_pictures(output, protect=source), capacity=2)
     return net

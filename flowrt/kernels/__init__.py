@@ -4,6 +4,6 @@ Importing this package loads Numba. See docs/kernels.md.
 """
 
 from flowrt.kernels import simd
-from flowrt.kernels._compile import Record, compile_ahead, inline, kernel, reads, record, writes
+from flowrt.kernels._compile import Record, compile_ahead, inline, kernel, reads, scalar, writes
 
-__all__ = ["Record", "compile_ahead", "inline", "kernel", "reads", "record", "simd", "writes"]
+__all__ = ["Record", "compile_ahead", "inline", "kernel", "reads", "scalar", "simd", "writes"]

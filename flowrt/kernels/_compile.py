@@ -27,16 +27,16 @@ _compiling = threading.Lock()
 
 def reads(dtype: DTypeLike, dimensions: int = 1) -> types.Type:
     """The type of a contiguous array that a kernel only reads. It may be writable or not."""
-    return types.Array(record(dtype), dimensions, "C", readonly=True)
+    return types.Array(scalar(dtype), dimensions, "C", readonly=True)
 
 
 def writes(dtype: DTypeLike, dimensions: int = 1) -> types.Type:
     """The type of a contiguous array that a kernel changes."""
-    return types.Array(record(dtype), dimensions, "C")
+    return types.Array(scalar(dtype), dimensions, "C")
 
 
-def record(dtype: DTypeLike) -> types.Type:
-    """The type of one element of `dtype`. A structured one is passed by reference."""
+def scalar(dtype: DTypeLike) -> types.Type:
+    """The type of one element of `dtype`."""
     return numba.from_dtype(np.dtype(dtype))
 
 

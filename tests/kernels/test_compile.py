@@ -17,10 +17,10 @@ def step():
 PROGRAM = """
 import sys
 import numpy as np
-from flowrt.kernels import compile_ahead, kernel, reads, record, simd, writes
+from flowrt.kernels import compile_ahead, kernel, reads, scalar, simd, writes
 from helper import step
 
-@kernel(reads(np.uint8), record(np.int64), writes(np.uint8), record(np.int64))
+@kernel(reads(np.uint8), scalar(np.int64), writes(np.uint8), scalar(np.int64))
 def add(source, start, target, at):
     simd.store(target, at, simd.load(source, start, 8) + step())
 

@@ -16,6 +16,7 @@ from support.video import decode, encode
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import _stages
+from flowrt.actors.mpeg4._tokens import Vop
 from flowrt.kernels import compile_ahead
 
 HEADER_BYTES = 40
@@ -54,11 +55,9 @@ def float_variables(dispatchers):
 
 def bounds_are_checked():
     """Whether a frame that is too small for its VOP is noticed."""
-    vop = np.zeros(1, _stages.pad.declared_parameters[0].dtype)[0]
-    vop["columns"] = vop["rows"] = 1
     backing = np.zeros((200, 80), np.uint8)
     try:
-        _stages.pad(vop, backing[:40])
+        _stages.pad(Vop(columns=1, rows=1).boxed, backing[:40])
     except IndexError:
         return True
     return False

@@ -91,5 +91,6 @@ def our_pictures(stream, **settings):
 
 def assert_same_pictures(ours, expected):
     assert expected, "the oracle gave no pictures"
-    assert len(ours) == len(expected)
-    assert [n for n, (a, b) in enumerate(zip(ours, expected, strict=True)) if a != b] == []
+    assert len(ours) == len(expected), f"{len(ours)} pictures, not {len(expected)}"
+    different = [n for n, (a, b) in enumerate(zip(ours, expected, strict=True)) if a != b]
+    assert not different, f"pictures {different} differ"

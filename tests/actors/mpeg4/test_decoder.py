@@ -48,7 +48,7 @@ def test_sizes(size):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_syntax(seed):
     rng = random.Random(seed)
-    assert_decodes_like_ffmpeg(random_stream(seed, rng.randint(17, 90), rng.randint(1, 70)))
+    assert_decodes_like_ffmpeg(random_stream(seed, rng.randint(1, 90), rng.randint(1, 70)))
 
 
 @pytest.mark.parametrize("lanes", [1, 2])

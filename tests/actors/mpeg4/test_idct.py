@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flowrt.actors.mpeg4._idct import idct
-from flowrt.actors.mpeg4._tokens import VOP
+from flowrt.actors.mpeg4._tokens import Vop
 from flowrt.kernels import compile_ahead
 
 # By frequency and position.
@@ -15,10 +15,8 @@ DCT = COSINES / 2
 
 def transform(coefficients, *, xvid):
     compile_ahead([idct])
-    vop = np.zeros(1, VOP)[0]
-    vop["xvid_idct"] = xvid
     blocks = coefficients.astype(np.int16).reshape(-1, 64)
-    idct(vop, blocks)
+    idct(Vop(xvid_idct=xvid).boxed, blocks)
     return blocks.reshape(-1, 8, 8).astype(np.int64)
 
 

@@ -19,7 +19,7 @@ WIDTH, HEIGHT = 16 * COLUMNS, 16 * ROWS
 @pytest.fixture
 def vop():
     compile_ahead([dequantise, pad, compensate])
-    vop = np.zeros(1, VOP)[0]
+    vop = np.zeros(1, VOP)
     vop["width"], vop["height"], vop["columns"], vop["rows"] = WIDTH, HEIGHT, COLUMNS, ROWS
     return vop
 
@@ -34,7 +34,7 @@ def test_every_inter_level_is_dequantised_and_saturated(vop, quantiser):
     macroblocks = np.zeros(64, MACROBLOCK)
     macroblocks["quantiser"], macroblocks["block_count"] = quantiser, 1
     blocks = levels.astype(np.int16)
-    dequantise(np.zeros(1, PREDICTOR)[0], vop, macroblocks, blocks)
+    dequantise(np.zeros(1, PREDICTOR), vop, macroblocks, blocks)
     magnitudes = (2 * abs(levels) + 1) * quantiser - (quantiser % 2 == 0)
     np.testing.assert_array_equal(blocks, (np.sign(levels) * magnitudes).clip(-2048, 2047))
 
