@@ -31,7 +31,7 @@ def command_line(app: str) -> App:
 
 def build(app: str, arguments: Sequence[str]) -> Network:
     try:
-        function, bound, _ = command_line(app).parse_args(arguments)
+        function, bound, _ = command_line(app).parse_args(map(_as_value, arguments))
     except CycloptsError as error:
         raise InputError(f"{error} See `flowrt run {app} --help`.") from None
     with _blaming(app, function.__code__.co_filename):
@@ -40,6 +40,17 @@ def build(app: str, arguments: Sequence[str]) -> Network:
         gave = "nothing" if network is None else f"a {type(network).__name__}"
         raise NetworkError(f"network() of {app} returned {gave}. End it with `return net`.")
     return network
+
+
+class _Dash(str):
+    """A lone `-`, which by custom is a value, and which the parser would take for an option."""
+
+    def startswith(self, *_: object) -> bool:
+        return False
+
+
+def _as_value(argument: str) -> str:
+    return _Dash(argument) if argument == "-" else argument
 
 
 def _find(app: str) -> Path:

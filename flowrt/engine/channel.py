@@ -35,9 +35,9 @@ class Channel:
         )
         #: Set by the sender when it will send no more, and by the receiver when it will not read.
         self.ended = self.closed = False
-        #: How many tokens the receiver waits for, and how much room the sender does, or None.
-        self.tokens_awaited: int | None = None
-        self.room_awaited: int | None = None
+        #: The flags: call `tell_receiver` while this is set, and `tell_sender` at or below that.
+        self.tokens_awaited = 0
+        self.low_water = -1
 
         self._floor = max(2, self.least_capacity)  # Two, so that both sides can work at once.
         self.capacity = edge.capacity or max(DEFAULT_TOKENS, self._floor)
@@ -68,22 +68,25 @@ class Channel:
         """Whether `count` more do not fit. If so, the sender is woken when they do."""
         if len(self.tokens) + count <= self.capacity:
             return False
-        self.room_awaited = count
+        self.low_water = self.capacity - count
         return len(self.tokens) + count > self.capacity
 
     def is_spent(self, count: int) -> bool:
         return self.ended and len(self.tokens) < count  # In this order: no token follows the end.
 
     def tell_receiver(self) -> None:
-        awaited = self.tokens_awaited
-        if awaited is not None and len(self.tokens) >= awaited:
-            self.tokens_awaited = None
+        if 0 < self.tokens_awaited <= len(self.tokens):
+            self.tokens_awaited = 0
             self._receiver.wake()
 
     def tell_sender(self) -> None:
-        awaited = self.room_awaited
-        if awaited is not None and len(self.tokens) + awaited <= self.capacity:
-            self.room_awaited = None
+        roster, half = self._receiver.roster, self.capacity // 2
+        if len(self.tokens) > half:
+            self.low_water = half
+            roster.owe(self._sender)
+        else:
+            self.low_water = -1
+            roster.forgive(self._sender)
             self._sender.wake()
 
     def end(self) -> None:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 import trio
 
 from flowrt.engine.life import Life
+from flowrt.engine.parking import Roster
+from flowrt.trace.cpu import CpuClock
 from flowrt.trace.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -17,8 +19,9 @@ if TYPE_CHECKING:
 
 
 class Lane:
-    def __init__(self, number: int, run: "Run") -> None:
-        self.number = number
+    def __init__(self, number: int, run: "Run", roster: Roster) -> None:
+        self.number, self.roster = number, roster
+        self.cpu = CpuClock()
         self.lives: list[Life] = []
         #: The actor whose code this lane is in, or was in when that began to await.
         self.running: Life | None = None

@@ -36,6 +36,7 @@ class Life:
     async def live(self) -> None:
         node = self.node
         events.current.set(self._scope())
+        node.recorder.cpu = self.lane.cpu
         try:
             if not self._run.is_aborted:
                 await self._start()

@@ -155,7 +155,7 @@ class Node:
         for channel, count in takes:
             for _ in range(count):
                 channel.tokens.popleft()
-            if channel.room_awaited is not None:
+            if len(channel.tokens) <= channel.low_water:
                 channel.tell_sender()
         for outlet in self.outlets:
             if outlet.outbox:
@@ -186,7 +186,9 @@ class Node:
             while True:
                 trap = steps.send(message)
                 self.recorder.enter(State.AWAITING, clock())
+                self.parking.roster.step_out()
                 message = yield trap  # Trio never throws into a task: it sends an outcome.
+                self.parking.roster.step_in()
                 self.recorder.enter(State.BUSY, clock())
         except StopIteration as stop:
             return stop.value

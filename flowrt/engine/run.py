@@ -21,7 +21,7 @@ from flowrt.engine.ending import Endings
 from flowrt.engine.lane import Lane
 from flowrt.engine.life import Life
 from flowrt.engine.node import Node, clock
-from flowrt.engine.parking import Activity
+from flowrt.engine.parking import Activity, Roster
 from flowrt.engine.supervisor import Supervisor
 from flowrt.engine.topology import Topology
 from flowrt.errors import ActorError, Deadlock
@@ -64,10 +64,11 @@ class Run:
 
         self.supervisor = Supervisor(self, len(graph.vertices))
         self._activity = Activity(on_quiet=lambda: self.supervisor.call(self._on_quiet))
+        self.lanes = [Lane(number, self, Roster(self._activity)) for number in range(plan.lanes)]
+        rosters = [lane.roster for lane in self.lanes]
         self.topology = Topology(
-            graph, plan.placement, self._activity, self.writer, narrates=console.shows("debug")
+            graph, plan.placement, rosters, self.writer, narrates=console.shows("debug")
         )
-        self.lanes = [Lane(number, self) for number in range(plan.lanes)]
         lives = {
             node: Life(node, self, self.lanes[node.recorder.lane]) for node in self.topology.nodes
         }

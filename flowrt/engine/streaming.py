@@ -74,7 +74,7 @@ def stream(node: "Node", rule: Rule, deadline: int) -> int:
         recorder.fired = fired
         if source:
             inbox.popleft()
-            if source.room_awaited is not None:
+            if len(inbox) <= source.low_water:
                 source.tell_sender()
         if token is not None:
             outbox.append(token)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 BUSY_TICK_S, IDLE_TICK_S = 0.005, 0.25
 #: A look that comes later than this had to wait for the GIL.
 PROMPT_NS = 400_000
+#: How long a blocked sender's wake-up may be put off.
+OWED_FOR_NS = 10_000_000
 #: How long a lane has to come to a halt before the run goes without it.
 GRACE_S = 0.5
 
@@ -76,8 +78,12 @@ class Supervisor:
         is_idle = bursts == self._bursts_seen and not run.is_aborted
         self._bursts_seen = bursts
         self._tick_s = min(self._tick_s * 1.2, IDLE_TICK_S) if is_idle else BUSY_TICK_S
+        now = clock()
+        for lane in run.lanes:
+            if lane.roster.owed and now - lane.roster.owed_since > OWED_FOR_NS:
+                lane.roster.pay()
         self.on_tick()
-        if (now := clock()) > self._next_sweep:
+        if now > self._next_sweep:
             self._next_sweep = now + self.flush_interval_ns // 2
             # Actors that fire flush for themselves. This is for those asleep or stuck.
             for node in run.topology.nodes:

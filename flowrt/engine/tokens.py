@@ -4,37 +4,36 @@ import copy
 import dataclasses
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 #: Sizes in bytes that follow from the type alone. Looking here first is what keeps firings cheap.
 FIXED_SIZES: dict[type, int] = {int: 8, float: 8, bool: 1, complex: 16, type(None): 0}
+_TEXT = (str, bytes, bytearray)
 
 
-def seal(token: object) -> int:
+def seal(token: Any) -> int:
     """Make the arrays in `token` read-only, and return its size in bytes."""
-    if type(token) is np.ndarray:
-        token.setflags(write=False)
-        return token.nbytes
     size = 0
     pending: list[Iterable[Any]] = [(token,)]
     seen: set[int] = set()
     while pending:
         for item in pending.pop():
-            if (fixed := FIXED_SIZES.get(type(item))) is not None:
-                size += fixed
-            elif isinstance(item, str | bytes | bytearray):
-                size += len(item)
+            kind = type(item)
+            if kind in FIXED_SIZES:
+                size += FIXED_SIZES[kind]
             elif isinstance(item, np.ndarray):
-                item.setflags(write=False)
+                item.setflags(False)
                 size += item.nbytes
-            elif (contents := _contents(item)) is None:
+            elif isinstance(item, _TEXT):
+                size += len(item)
+            elif (contents := _contents_reader(kind)) is None:
                 size += _own_size(item)
             elif id(item) not in seen:
                 seen.add(id(item))
-                pending.append(contents)
+                pending.append(contents(item))
     return size
 
 
@@ -43,42 +42,38 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
 
     An array that is read-only has been sent before, so somebody else may be looking at it.
     """
-    seen = {} if seen is None else seen
-    if id(token) in seen:
-        return seen[id(token)]
     if isinstance(token, np.ndarray):
         return token.view() if token.flags.writeable else token.copy()
+    if _contents_reader(type(token)) is None:
+        return token
+    seen = {} if seen is None else seen
     if isinstance(token, tuple):
         items = [writable(item, seen) for item in token]
-        return token._make(items) if hasattr(token, "_make") else tuple(items)
-    if _contents(token) is None:
-        return token
+        return tuple.__new__(type(token), items) if hasattr(token, "_fields") else tuple(items)
+    if id(token) in seen:
+        return seen[id(token)]
     own = seen[id(token)] = copy.copy(token)
     if isinstance(token, list):
         own[:] = [writable(item, seen) for item in token]
     elif isinstance(token, dict):
         own.update({key: writable(item, seen) for key, item in token.items()})
     else:
-        for name in _field_names(type(token)) or ():
-            if hasattr(token, name):
-                object.__setattr__(own, name, writable(getattr(token, name), seen))
+        for field in dataclasses.fields(token):
+            if hasattr(token, field.name):
+                object.__setattr__(own, field.name, writable(getattr(token, field.name), seen))
     return own
 
 
-def _contents(item: Any) -> Iterable[Any] | None:
-    if isinstance(item, tuple | list):
-        return item
-    if isinstance(item, dict):
-        return item.values()
-    if (names := _field_names(type(item))) is not None:
-        return [getattr(item, name, None) for name in names]
-    return None
-
-
 @functools.lru_cache(maxsize=1024)
-def _field_names(kind: type) -> tuple[str, ...] | None:
+def _contents_reader(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+    """How to look inside a container of this type, or None if it is not one."""
+    if issubclass(kind, tuple | list):
+        return iter
+    if issubclass(kind, dict):
+        return dict.values
     if dataclasses.is_dataclass(kind):
-        return tuple(field.name for field in dataclasses.fields(kind))
+        names = [field.name for field in dataclasses.fields(kind)]
+        return lambda item: [getattr(item, name, None) for name in names]
     return None
 
 

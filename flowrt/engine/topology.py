@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from flowrt.engine.channel import Channel
 from flowrt.engine.node import Node
-from flowrt.engine.parking import Activity, Parking
+from flowrt.engine.parking import Parking, Roster
 from flowrt.model import digraph
 from flowrt.model.graph import Graph
 from flowrt.trace.records import ChannelInfo
@@ -16,12 +16,13 @@ class Topology:
         self,
         graph: Graph,
         placement: list[int],
-        activity: Activity,
+        rosters: list[Roster],
         writer: Writer,
         *,
         narrates: bool,
     ) -> None:
-        parking = {vertex: Parking(activity) for vertex in graph.vertices}
+        lane_of = dict(zip(graph.vertices, placement, strict=True))
+        parking = {vertex: Parking(rosters[lane]) for vertex, lane in lane_of.items()}
         channel_of = {
             edge: Channel(index, edge, parking[edge.sender], parking[edge.receiver], writer)
             for index, edge in enumerate(graph.edges)
@@ -40,7 +41,7 @@ class Topology:
                 lane,
                 narrates=narrates,
             )
-            for index, (vertex, lane) in enumerate(zip(graph.vertices, placement, strict=True))
+            for index, (vertex, lane) in enumerate(lane_of.items())
         }
         self.nodes = list(self._node_of.values())
         #: Each node's position from upstream to downstream.

@@ -13,18 +13,22 @@ import numpy as np
 
 from flowrt.trace import columns
 from flowrt.trace.columns import NO_CHANNEL, Column, Firings, Spans
+from flowrt.trace.cpu import CpuClock
 from flowrt.trace.records import ActorInfo, Chunk, State
 from flowrt.trace.writer import Writer
 
-#: Flush at this many firings or spans. Memory then stays flat, and a flush takes about one slice.
-CHUNK_LENGTH = 16_384
+#: Flush at this many firings, spans and tokens. Memory then stays flat, and a flush takes about one slice.
+CHUNK_LENGTH = 32_768
 
 _RUN_FIELDS, _SPAN_FIELDS = 3, 5
+_BUSY = State.BUSY  # Looking up an enum's member is slow.
 
 
 class Recorder:
     def __init__(self, writer: Writer, actor: int, info: ActorInfo, lane: int) -> None:
         self.lane = lane
+        #: The clock of the lane's thread.
+        self.cpu = CpuClock()
         #: Firings so far, which is also the number of the one under way.
         self.fired = 0
         #: (firing, start, action), flattened. A firing that has no entry here has the action of
@@ -38,7 +42,7 @@ class Recorder:
         self.last_end = 0
         self.flushed_at = time.perf_counter_ns()
 
-        self._writer, self._actor = writer, actor
+        self._writer, self._actor, self._is_tracing = writer, actor, writer.is_open
         self._takes = np.array([action.takes for action in info.actions], np.int64)
         self._lock = threading.Lock()
         self._spans: list[int] = []
@@ -50,13 +54,17 @@ class Recorder:
 
     def enter(self, state: State | None, now: int, channel: int = NO_CHANNEL) -> None:
         """End the current span and begin one in `state`. Only the actor's own thread calls this."""
+        if not self._is_tracing:
+            return
         current = self._current
-        was_busy = current is not None and current[0] is State.BUSY
-        cpu = time.thread_time_ns() if was_busy or state is State.BUSY else 0
+        was_busy = current is not None and current[0] is _BUSY
+        cpu = self.cpu.read(now) if was_busy or state is _BUSY else 0
         if current is not None:
             previous, since, waited_for, cpu_before = current
-            now = max(now, since)
-            self._spans += (since, now, previous, waited_for, cpu - cpu_before if was_busy else 0)
+            if now < since:
+                now = since
+            used = cpu - cpu_before if was_busy and cpu > cpu_before else 0
+            self._spans += (since, now, previous, waited_for, used)
         self._current = None if state is None else (state, now, channel, cpu)
 
     def given(self, output: int) -> int:
@@ -71,11 +79,10 @@ class Recorder:
 
     @property
     def is_full(self) -> bool:
-        return (
-            len(self.ends) >= CHUNK_LENGTH
-            or len(self._spans) >= CHUNK_LENGTH * _SPAN_FIELDS
-            or any(len(sizes) >= CHUNK_LENGTH for sizes in self.sizes)
-        )
+        entries = len(self.ends) + len(self._spans) // _SPAN_FIELDS
+        for sizes in self.sizes:
+            entries += len(sizes)
+        return entries >= CHUNK_LENGTH
 
     def flush(self, *, final: bool = False) -> None:
         """Write what is complete. With `final`, a span that is still open ends now."""
