@@ -9,7 +9,7 @@ from flowrt.actors.mpeg4._stages import Dequantise, Grain, Idct, Motion, Parse, 
 
 # Room enough to keep two lanes busy, and little enough for the tokens to stay in the cache.
 _CODED_CAPACITY = 16
-_RUN_CAPACITY = {"picture": 3, "row": 128, "macroblock": 1024}
+_RUN_CAPACITY = {"picture": 8, "row": 128, "macroblock": 1024}
 
 
 def decoder(*, grain: Grain = "picture") -> fr.Network:

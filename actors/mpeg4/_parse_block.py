@@ -88,7 +88,7 @@ def parse_levels(
     data: Bytes, position: int, kind: int, order: int, first: int, block: Block
 ) -> int:
     """Read events into a cleared `block` from index `first` on; return the next position."""
-    index = first
+    index, length = first, 0
     bits = window(data, position)
     while True:
         # Loading before the codeword's length is known keeps the load off the critical path.

@@ -36,7 +36,9 @@ class ReadMpeg4(fr.Actor):
             self._first: bytes | None = next(self._pieces)
 
     @fr.action
-    def read(self) -> None:
+    async def read(self) -> None:
+        if self._is_raw and self._first is None:
+            await self._source.wait_readable()
         with self._refusing_errors():
             piece = next(self._pieces, None) if self._first is None else self._first
         self._first = None
@@ -71,7 +73,8 @@ class ReadMpeg4(fr.Actor):
             raise fr.InputError(f"{self._label} is empty.")
         if not _sniff.is_raw_mpeg4(head):
             head = self._source.peek(_sniff.HEAD_BYTES)
-        if _sniff.is_raw_mpeg4(head) or _sniff.is_cut_mpeg4(head):
+        self._is_raw = _sniff.is_raw_mpeg4(head) or _sniff.is_cut_mpeg4(head)
+        if self._is_raw:
             return iter(functools.partial(self._source.read, _CHUNK_BYTES), b"")
         if codec := _sniff.other_raw_codec(head):
             raise fr.InputError(f"{self._label} holds {codec}, and only MPEG-4 Part 2 is decoded.")

@@ -6,6 +6,8 @@ import shutil
 import stat
 from typing import IO, Any
 
+import trio
+
 
 class Source(io.RawIOBase):
     """Reads `file` from where it stands, and counts its progress."""
@@ -22,6 +24,11 @@ class Source(io.RawIOBase):
         while len(self._ahead) < size and (more := self._file.read(size - len(self._ahead))):
             self._ahead += more
         return self._ahead
+
+    async def wait_readable(self) -> None:
+        """Wait for a pipe's writer without holding up the other actors on this lane."""
+        if self.size is None and not self._ahead and os.name == "posix":
+            await trio.lowlevel.wait_readable(self._file.fileno())
 
     def spool(self, file: IO[bytes]) -> "Source":
         """Copy the rest into `file`, and read from there, where seeking is possible."""

@@ -57,7 +57,7 @@ def kernel(*parameters: types.Type) -> Callable[[Function], Function]:
 
 def inline(function: Function) -> Function:
     """Let kernels call `function`, at no cost. To Python it stays a plain function."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def compile_ahead(

@@ -43,6 +43,13 @@ def test_from_standard_input_to_standard_output():
     assert ffmpeg_pictures(done.stdout, "yuv4mpegpipe") == ffmpeg_pictures(STREAM)[:4]
 
 
+def test_a_pipe_that_stays_open_does_not_hold_back_what_it_has_sent():
+    with subprocess.Popen([*COMMAND, "-", "--frames", "5"], stdin=subprocess.PIPE) as process:
+        process.stdin.write(STREAM)
+        process.stdin.flush()
+        assert process.wait(timeout=120) == 0
+
+
 def test_a_closed_pipe_ends_the_run_quietly():
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "--output", "-"], **pipes) as process:

@@ -30,6 +30,7 @@ _INSTRUCTIONS = {
     (operator.lshift, operator.ilshift): "shl",
     (operator.rshift, operator.irshift): "ashr",
 }
+_OPERANDS = ((VectorType, VectorType), (VectorType, types.Integer), (types.Integer, VectorType))
 
 
 def _common_type(*operands: Any) -> VectorType | None:
@@ -50,9 +51,9 @@ def _define_operator(function: Any, instruction: str) -> None:
         return getattr(builder, "lshr" if logical else instruction)(left, right)
 
     type_callable(function)(lambda _context: lambda left, right: _common_type(left, right))
-    lower_builtin(function, VectorType, VectorType)(lower)
-    lower_builtin(function, VectorType, types.Integer)(lower)
-    lower_builtin(function, types.Integer, VectorType)(lower)
+    for operands in _OPERANDS:
+        register: Any = lower_builtin(function, *operands)
+        register(lower)
 
 
 for _functions, _instruction in _INSTRUCTIONS.items():

@@ -23,7 +23,7 @@ class VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
         self.element = element
         self.lanes = lanes
-        super().__init__(f"{element}x{lanes}")
+        super().__init__(f"{element}x{lanes}")  # type: ignore[no-untyped-call]
 
     @property
     def llvm(self) -> Any:
