@@ -23,7 +23,7 @@ class VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
         self.element = element
         self.lanes = lanes
-        super().__init__(f"{element}x{lanes}")  # type: ignore[no-untyped-call]
+        super().__init__(f"{element}x{lanes}")
 
     @property
     def llvm(self) -> Any:
@@ -39,7 +39,7 @@ class VectorType(types.Type):
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, vector.llvm)
+        super().__init__(manager, vector, vector.llvm)  # type: ignore[no-untyped-call]
 
 
 def operation(lower: Callable[..., Lowering]) -> Callable[..., Any]:
