@@ -4,8 +4,6 @@ The names in `__all__` are the API, with `flowrt.actors` and `flowrt.kernels`. E
 is private.
 """
 
-__version__ = "0.1.0"
-
 from flowrt.engine.api import run, run_async
 from flowrt.engine.pool import Pool
 from flowrt.engine.run import Result
@@ -17,6 +15,9 @@ from flowrt.model.methods import action
 from flowrt.model.network import Network
 from flowrt.model.ports import In, Out
 from flowrt.model.timer import Timer
+from flowrt.version import VERSION
+
+__version__ = VERSION
 
 __all__ = [
     "Actor",

@@ -85,7 +85,7 @@ def _load(path: Path) -> Callable[..., object]:
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     with _blaming(path.name, str(path)):
         loader.exec_module(module)
-    function = getattr(module, "network", None)
+    function: Callable[..., object] | None = getattr(module, "network", None)
     if not callable(function):
         raise NetworkError(f"{path.name} is not an app: it needs a `def network() -> fr.Network`.")
     return function

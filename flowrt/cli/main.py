@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-import flowrt
 from flowrt.cli import parser, profile, report, run, trace
 from flowrt.engine import failure
 from flowrt.errors import Error, OutputError
+from flowrt.version import VERSION
 
 USAGE_STATUS = 2
 
 commands = parser.make(
     "flowrt",
     help="Run networks of actors, and learn from their traces what limits them.",
-    version=flowrt.__version__,
+    version=VERSION,
     version_flags=["--version"],
 )
 commands.command(run.command)

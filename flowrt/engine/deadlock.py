@@ -76,7 +76,8 @@ def _refused(node: Node) -> list[Channel]:
 
 def _describe(node: Node, waits: dict[Channel, Node]) -> Iterator[str]:
     for channel in _refused(node):
-        yield f"No action of {node.name} accepts {glimpse(channel.tokens[0])} on {channel.edge.name}."
+        token = glimpse(channel.tokens[0])
+        yield f"No action of {node.name} accepts {token} on {channel.edge.name}."
     for channel, other in waits.items():
         name, held = channel.edge.name, min(len(channel.tokens), channel.capacity)
         if node.is_blocked:

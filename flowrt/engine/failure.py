@@ -6,12 +6,11 @@ import sys
 from pathlib import Path
 from types import TracebackType
 
-import flowrt
 from flowrt.engine.node import Node
 from flowrt.errors import ActorError, InputError, OutputError
 from flowrt.text import glimpse
 
-_RUNTIME = tuple(str(Path(flowrt.__file__).parent / part) + os.sep for part in ("engine", "model"))
+_RUNTIME = tuple(str(Path(__file__).parents[1] / part) + os.sep for part in ("engine", "model"))
 
 
 def wrap(error: BaseException, node: Node, hook: str | None) -> BaseException:

@@ -42,9 +42,10 @@ class Life:
                 await self._start()
                 reason = await self._fire()
                 await self._finish(reason)
+        except trio.Cancelled as cancelled:
+            self._run.abort(cancelled)  # Before leaving, or the others would seem to be deadlocked.
+            raise
         except BaseException as error:
-            if isinstance(error, trio.Cancelled):
-                raise
             self._run.fail(failure.wrap(error, node, self.hook), node)
         finally:
             node.recorder.enter(None, clock())

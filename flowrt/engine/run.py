@@ -15,7 +15,6 @@ from typing import Literal
 import structlog
 import trio
 
-import flowrt
 from flowrt.engine import failure, placement, signals, status
 from flowrt.engine.ending import Endings
 from flowrt.engine.lane import Lane
@@ -29,6 +28,7 @@ from flowrt.model.checks import checked_graph
 from flowrt.model.network import Network
 from flowrt.trace import events, folder, records
 from flowrt.trace.writer import Writer
+from flowrt.version import VERSION
 
 log = structlog.get_logger()
 
@@ -85,7 +85,8 @@ class Run:
         self._culprit: Node | None = None
         self._is_draining = False
         self._lock = threading.RLock()  # A signal handler may interrupt the thread that holds it.
-        self._write_header(started, plan)
+        with events.scoped(events.Scope(console)):
+            self._write_header(started, plan)
 
     def run(self, on_signal: OnSignal) -> Result:
         """Run with every lane on a thread of its own, while this thread supervises."""
@@ -185,9 +186,7 @@ class Run:
         )
         actors = [node.info for node in self.topology.nodes]
         channels = list(map(self.topology.describe, self.topology.channels))
-        self.writer.write(
-            records.Header(flowrt.__version__, started, actors, channels, plan, machine)
-        )
+        self.writer.write(records.Header(VERSION, started, actors, channels, plan, machine))
         self.writer.flush()
 
     def _conclude(self) -> Result:

@@ -21,11 +21,11 @@ def seal(token: Any) -> int:
     seen: set[int] = set()
     while pending:
         for item in pending.pop():
-            kind = type(item)
+            kind: Any = type(item)
             if kind in FIXED_SIZES:
                 size += FIXED_SIZES[kind]
             elif isinstance(item, np.ndarray):
-                item.setflags(False)
+                item.setflags(write=False)
                 size += item.nbytes
             elif isinstance(item, _TEXT):
                 size += len(item)
@@ -44,7 +44,7 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
     """
     if isinstance(token, np.ndarray):
         return token.view() if token.flags.writeable else token.copy()
-    if _contents_reader(type(token)) is None:
+    if _contents_reader(token.__class__) is None:
         return token
     seen = {} if seen is None else seen
     if isinstance(token, tuple):
@@ -65,7 +65,7 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
 
 
 @functools.lru_cache(maxsize=1024)
-def _contents_reader(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+def _contents_reader(kind: Any) -> Callable[[Any], Iterable[Any]] | None:
     """How to look inside a container of this type, or None if it is not one."""
     if issubclass(kind, tuple | list):
         return iter

@@ -77,7 +77,7 @@ def _sweep(
     count = len(duration)
     start = np.zeros(count, np.int64)
     cause = np.full(count, NOBODY, np.int64)
-    ready = list(np.flatnonzero(waiting == 0))
+    ready = [int(node) for node in np.flatnonzero(waiting == 0)]
     last, latest = NOBODY, -1
     while ready:
         node = ready.pop()

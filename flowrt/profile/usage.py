@@ -34,7 +34,8 @@ class ChannelUsage:
 
 def span_seconds(actor: ActorHistory, window: tuple[int, int]) -> NDArray[np.float64]:
     """How much of each of the actor's spans lies in `window`."""
-    return (actor.spans.end.clip(*window) - actor.spans.start.clip(*window)) / 1e9
+    inside: Column = actor.spans.end.clip(*window) - actor.spans.start.clip(*window)
+    return inside / 1e9
 
 
 def usage(firings: int, by_state: NDArray[np.float64], wall_s: float) -> Usage:

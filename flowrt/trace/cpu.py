@@ -2,7 +2,7 @@
 
 import time
 
-#: Asking the kernel takes microseconds, so for this long after it the thread is taken to be running.
+#: Asking the kernel takes microseconds. For this long afterwards, the thread is assumed to run.
 RESOLUTION_NS = 100_000
 
 

@@ -94,7 +94,7 @@ def _capture(logger: Any, method: str, event_dict: EventDict) -> EventDict:
     if scope is None:
         return event_dict
     name = _ALIASES.get(method, method)
-    level = next((level for level in LEVELS if level == name), "info")
+    level: Level = next((level for level in LEVELS if level == name), "info")
     record = not event_dict.pop(CONSOLE_ONLY, False)
     firing = scope.firing()
     bound = {"actor": scope.actor, "firing": firing}

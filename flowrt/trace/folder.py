@@ -19,7 +19,7 @@ KEPT = 10
 _PATTERN = "[0-9]" * 8 + "T[0-9]*Z-[0-9]*.trace"
 
 
-def create(trace: bool | str | os.PathLike[str]) -> tuple[Path, BinaryIO] | tuple[None, None]:
+def create(trace: bool | str | os.PathLike[str]) -> tuple[Path | None, BinaryIO | None]:
     """Open the file for a new trace, as the `trace` argument of a run asks."""
     if trace is False:
         return None, None

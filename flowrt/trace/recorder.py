@@ -17,7 +17,7 @@ from flowrt.trace.cpu import CpuClock
 from flowrt.trace.records import ActorInfo, Chunk, State
 from flowrt.trace.writer import Writer
 
-#: Flush at this many firings, spans and tokens. Memory then stays flat, and a flush takes about one slice.
+#: Flush at this many firings, spans and tokens. Memory stays flat, and a flush takes about a slice.
 CHUNK_LENGTH = 32_768
 
 _RUN_FIELDS, _SPAN_FIELDS = 3, 5

@@ -1,0 +1,15 @@
+import pytest
+
+from flowrt.engine import streaming
+
+
+@pytest.fixture(autouse=True, params=["streamed", "general"])
+def firing_loop(request, monkeypatch):
+    """The short cut for simple actors must be indistinguishable from the general rule."""
+    if request.param == "general":
+        monkeypatch.setattr(streaming, "suits", lambda node, rule: False)
+
+
+@pytest.fixture(params=[1, 3], ids=["one lane", "three lanes"])
+def lanes(request):
+    return request.param

@@ -1,0 +1,30 @@
+"""The manual's programs run, and print what their comments say."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if "fr.run(" in "".join(BLOCK.findall(page.read_text()))],
+    ids=lambda page: page.name,
+)
+def test_programs(page, capsys):
+    scope = {"__name__": "__main__"}
+    for block in BLOCK.findall(page.read_text()):
+        exec(block, scope)
+        printed = ", ".join(capsys.readouterr().out.splitlines())
+        if promised := re.search(r"^fr\.run\(.*\)  # (.*)", block, re.MULTILINE):
+            assert printed == promised[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
+        assert (page.parent / target).exists()
