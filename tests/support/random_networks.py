@@ -37,8 +37,8 @@ class RandomNetwork:
         self.deliveries = {}
         self.fired, self.sent, self.taken = Counter(), Counter(), Counter()
         self.limits, self.overfull, self.pure = {}, [], set()
-        #: Channels whose receiver ends early, with how many tokens it reads.
-        self.last_read = {}
+        #: A channel whose receiver has ended holds nothing, so a breach counts at the next read.
+        self._crowded = set()
         self._names = (f"a{number}" for number in itertools.count())
 
         streams = [self.source() for _ in range(self.random.randint(1, 2))]
@@ -52,9 +52,8 @@ class RandomNetwork:
     def fire(self, name, values, claims=1, **inputs):
         """Account for one firing, and wrap the values that it gives."""
         for channel, limit in self.limits.get(name, {}).items():
-            is_open = self.taken[channel] != self.last_read.get(channel)
-            if is_open and self.sent[name] - self.taken[channel] + claims > limit:
-                self.overfull.append(channel)
+            if self.sent[name] - self.taken[channel] + claims > limit:
+                self._crowded.add(channel)
         firing = self.fired[name]
         self.fired[name] += 1
         for port, tokens in inputs.items():
@@ -62,6 +61,8 @@ class RandomNetwork:
                 channel = f"{token.sender}.out->{name}.{port}"
                 assert token.number == self.taken[channel], "a token was lost or repeated"
                 self.taken[channel] += 1
+                if channel in self._crowded:
+                    self.overfull.append(channel)
                 self.deliveries[channel, token.number] = token.firing, firing
         first = self.sent[name]
         self.sent[name] += len(values)
@@ -150,8 +151,6 @@ class RandomNetwork:
         actor = add()
         self.wire(second, actor, name, "y")
         values = [x + y for x, y in zip(first.values, second.values, strict=False)]
-        for channel in (f"{first.name}.out->{name}.x", f"{second.name}.out->{name}.y"):
-            self.last_read[channel] = len(values)
         return self.stage(name, actor, first, values)
 
     def accumulate(self, streams):
