@@ -13,6 +13,7 @@ from flowrt.kernels import inline, kernel, reads, simd, writes
 from flowrt.kernels.simd import Vector
 
 _ROW_SHIFT = 11
+_ROW_HALF = 1 << (_ROW_SHIFT - 1)
 
 
 def _basis(cosines: tuple[int, ...]) -> NDArray[np.int16]:
@@ -57,10 +58,14 @@ _SIMPLE_COLUMNS = _SIMPLE[[0, 4, 2, 6, 1, 3, 5, 7]].T.copy()
 
 @inline
 def _simple_row(block: Block, row: int) -> Vector:
-    # A row with nothing but a DC is weighted by 16384 instead of 16383.
-    has_ac = simd.any_set(simd.load(block, 8 * row, 8) & simd.load(_AC_LANES, 0, 8))
-    bias = (1 << (_ROW_SHIFT - 1)) + block[8 * row] * (not has_ac)
-    return (_row_product(block, row, _SIMPLE_ROWS) + bias) >> _ROW_SHIFT
+    total = _row_product(block, row, _SIMPLE_ROWS) + _ROW_HALF
+    # A row with nothing but a DC weights it by 16384, not 16383. Only a large DC shows that.
+    dc = block[8 * row]
+    if abs(dc) >= _ROW_HALF and not simd.any_set(
+        simd.load(block, 8 * row, 8) & simd.load(_AC_LANES, 0, 8)
+    ):
+        total += dc
+    return total >> _ROW_SHIFT
 
 
 @inline

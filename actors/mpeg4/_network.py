@@ -7,9 +7,9 @@ from flowrt.actors.mpeg4._headers import Headers
 from flowrt.actors.mpeg4._split import Split
 from flowrt.actors.mpeg4._stages import Dequantise, Grain, Idct, Motion, Parse, Store
 
-# Room enough to keep two lanes busy, and little enough for the tokens to stay in the cache.
+# Room enough for actors to fire in bursts, and little enough for the tokens to stay in the cache.
 _CODED_CAPACITY = 16
-_RUN_CAPACITY = {"picture": 8, "row": 128, "macroblock": 1024}
+_RUN_CAPACITY = {"picture": 4, "row": 64, "macroblock": 512}
 
 
 def decoder(*, grain: Grain = "picture") -> fr.Network:
@@ -26,7 +26,8 @@ def decoder(*, grain: Grain = "picture") -> fr.Network:
 
     net = fr.Network().named("decoder")
     net.connect(split, headers, parse, capacity=_CODED_CAPACITY)
-    net.connect(parse, dequantise, idct, motion.run, capacity=_RUN_CAPACITY[grain])
+    net.connect(parse, dequantise, idct, capacity=_RUN_CAPACITY[grain])
+    net.connect(idct, motion.run, capacity=2 * _RUN_CAPACITY[grain])  # Between the lanes.
     net.connect(motion, store, capacity=1)
     net.connect(store.reference, motion.reference, capacity=1, initial=[None])
     net.expose(packets=split.packet, out=store.out)

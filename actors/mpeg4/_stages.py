@@ -1,5 +1,6 @@
 """The actors that call the kernels: each holds a stage's state, and passes tokens on."""
 
+from collections import defaultdict
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -49,7 +50,8 @@ class Parse(_Stage):
     def __init__(self, grain: Grain) -> None:
         self._grain = grain
         self._state = np.zeros(1, PARSER)
-        self._pool = fr.Pool()
+        # A buffer takes up the memory of the most that it ever held, and I-VOPs hold far more.
+        self._pools: defaultdict[int, fr.Pool] = defaultdict(fr.Pool)
         self._damage = DamageLog()
         self._run_length = self._remaining = self._lost = 0
 
@@ -57,7 +59,7 @@ class Parse(_Stage):
     def resume(self) -> None:
         vop, data = self._coded
         macroblocks = np.empty(self._run_length, MACROBLOCK)
-        blocks = self._pool.empty((6 * self._run_length, 64), np.int16)
+        blocks = self._pools[vop.coding_type].empty((6 * self._run_length, 64), np.int16)
         used, lost = parse(self._state, vop.boxed, data, macroblocks, blocks)
         self.out.put(Run(vop, macroblocks, blocks[:used]))
         self._remaining -= self._run_length
