@@ -18,7 +18,7 @@ def place(graph: Graph, lanes: int | None) -> Plan:
     if lanes is not None and (not isinstance(lanes, int) or lanes < 1):
         raise NetworkError(f"A run needs at least one lane, not {lanes!r}.")
     order = graph.upstream_first()
-    wishes = {vertex: vertex.lane for vertex in order if vertex.lane is not None}
+    wishes = {v: v.wishes.lane for v in order if v.wishes.lane is not None}
     if wishes:
         count = lanes or min(max(wishes.values()) + 1, cores())
         wishes = _spread_to_neighbours(order, wishes)

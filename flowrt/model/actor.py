@@ -17,6 +17,7 @@ from flowrt.model.ports import Declared, Port
 class ActorState(PartState):
     actions: list[Action] = field(default_factory=list)
     pure: bool = False
+    native: bool = False
 
 
 class _ActorType(ABCMeta):
@@ -37,12 +38,18 @@ class Actor(Part, metaclass=_ActorType):
     """
 
     _part: ActorState
+    _is_native = False
+
+    def __init_subclass__(cls, *, native: bool | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if native is not None:
+            cls._is_native = native
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         if (args or kwargs) and cls.__init__ is object.__init__:
             raise mistake(f"{cls.__name__} takes no settings, as it has no __init__.")
         actor = super().__new__(cls)
-        vars(actor)["_part"] = ActorState(_snake_case(cls.__name__))
+        vars(actor)["_part"] = ActorState(_snake_case(cls.__name__), native=cls._is_native)
         return actor
 
     def start(self) -> Awaitable[None] | None:

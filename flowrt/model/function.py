@@ -20,6 +20,7 @@ Send = Callable[[Any], None]
 @dataclass(frozen=True)
 class _Options:
     pure: bool
+    native: bool
     take: Rates | None
     give: Rates | None
     outputs: tuple[str, ...] | None
@@ -83,7 +84,8 @@ class FunctionActor(Actor):
 
     def __init__(self, definition: ActorFunction, settings: Mapping[str, Any]) -> None:
         name, options = definition.name, definition.options
-        self._part.name, self._part.pure = name, options.pure
+        self._part.name, self._part.pure, self._part.native = name, options.pure, options.native
+        self._definition, self._settings = definition, settings
         inputs = {port: In[Any](writes=port in options.writes) for port in definition.inputs}
         outputs = {port: Out[Any]() for port in definition.outputs}
         for port_name, port in (*inputs.items(), *outputs.items()):
@@ -178,6 +180,7 @@ def actor(function: Callable[..., Any], /) -> ActorFunction: ...
 def actor(
     *,
     pure: bool = False,
+    native: bool = False,
     take: Rates | None = None,
     give: Rates | None = None,
     outputs: Sequence[str] | None = None,
@@ -188,6 +191,7 @@ def actor(
     /,
     *,
     pure: bool = False,
+    native: bool = False,
     take: Rates | None = None,
     give: Rates | None = None,
     outputs: Sequence[str] | None = None,
@@ -200,12 +204,15 @@ def actor(
 
     Args:
         pure: A promise of no state and no side effect.
+        native: Compile it with Numba, together with its native neighbours.
         take: Tokens to read from each input, which then arrive as a list.
         give: Tokens to send on each output, which the function then gives as a sequence.
         outputs: Names of output ports. With several, the result is a tuple that is split over them.
         writes: The inputs whose arrays the function changes.
     """
-    options = _Options(pure, take, give, _names(outputs) if outputs else None, _names(writes))
+    options = _Options(
+        pure, native, take, give, _names(outputs) if outputs else None, _names(writes)
+    )
     decorate = functools.partial(ActorFunction, options=options)
     return decorate if function is None else decorate(function)
 

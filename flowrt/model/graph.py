@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from flowrt.model import digraph
 from flowrt.model.actions import Action
 from flowrt.model.actor import Actor
-from flowrt.model.network import Network
+from flowrt.model.network import Drop, Network
 from flowrt.model.origin import Origin, mistake
 from flowrt.model.part import Part
 from flowrt.model.ports import In, Out, Port
@@ -16,11 +16,29 @@ from flowrt.model.ports import In, Out, Port
 P = TypeVar("P", bound=Port)
 
 
+@dataclass(frozen=True)
+class Wishes:
+    """Where an actor asks to run. It inherits what it leaves open from the networks around it."""
+
+    lane: int | None = None
+    thread: Literal["movable", "pinned", "main"] | None = None
+    #: Actors with the same name here share a worker process.
+    process: str | None = None
+
+    def of(self, part: Part, name: str) -> "Wishes":
+        own = part._part
+        return Wishes(
+            lane=self.lane if own.lane is None else own.lane,
+            thread=own.thread or self.thread,
+            process=self.process if own.process is None else own.process or name,
+        )
+
+
 @dataclass(eq=False)
 class Vertex:
     name: str
     actor: Actor
-    lane: int | None
+    wishes: Wishes
     origin: Origin
     incoming: list["Edge"] = field(default_factory=list)
     outgoing: list["Edge"] = field(default_factory=list)
@@ -38,6 +56,7 @@ class Edge:
     input: In[Any]
     capacity: int | None
     initial: tuple[Any, ...]
+    drop: Drop | None
     origin: Origin
     #: The most that one firing gives to this channel, and takes from it.
     give: int = 0
@@ -64,7 +83,9 @@ class Graph:
 
 def flatten(network: Network) -> Graph:
     graph = Graph([network], [], [], set())
-    _dissolve(network, "", network._part.lane, graph, seen={id(network): "this network"})
+    _dissolve(
+        network, "", Wishes().of(network, "network"), graph, seen={id(network): "this network"}
+    )
     vertex_of = {id(vertex.actor): vertex for vertex in graph.vertices}
     rates = _highest_rates(graph.vertices)
     for member in graph.networks:
@@ -72,7 +93,9 @@ def flatten(network: Network) -> Graph:
         for wire in member._connections:
             output, input = _innermost(wire.sender), _innermost(wire.receiver)
             sender, receiver = vertex_of[id(output._owner)], vertex_of[id(input._owner)]
-            edge = Edge(sender, output, receiver, input, wire.capacity, wire.initial, wire.origin)
+            edge = Edge(
+                sender, output, receiver, input, wire.capacity, wire.initial, wire.drop, wire.origin
+            )
             edge.give, edge.take = rates.get(output, 0), rates.get(input, 0)
             graph.edges.append(edge)
             sender.outgoing.append(edge)
@@ -81,7 +104,7 @@ def flatten(network: Network) -> Graph:
 
 
 def _dissolve(
-    network: Network, prefix: str, lane: int | None, graph: Graph, seen: dict[int, str]
+    network: Network, prefix: str, wishes: Wishes, graph: Graph, seen: dict[int, str]
 ) -> None:
     members = list(network._members.values())
     names = _unique_names([part for part, _ in members])
@@ -93,12 +116,12 @@ def _dissolve(
                 origin,
             )
         seen[id(part)] = prefix + name
-        own_lane = lane if part._part.lane is None else part._part.lane
+        own = wishes.of(part, prefix + name)
         if isinstance(part, Network):
             graph.networks.append(part)
-            _dissolve(part, f"{prefix}{name}.", own_lane, graph, seen)
+            _dissolve(part, f"{prefix}{name}.", own, graph, seen)
         else:
-            graph.vertices.append(Vertex(prefix + name, cast(Actor, part), own_lane, origin))
+            graph.vertices.append(Vertex(prefix + name, cast(Actor, part), own, origin))
 
 
 def _unique_names(parts: list[Part]) -> list[str]:

@@ -5,7 +5,7 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from flowrt.model.function import ActorFunction
 from flowrt.model.origin import Origin, caller, mistake
@@ -13,6 +13,7 @@ from flowrt.model.part import Part, PartState, adopt, unknown_port
 from flowrt.model.ports import In, Out, Port
 
 P = TypeVar("P", bound=Port)
+Drop = Literal["oldest", "newest"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Connection:
     receiver: In[Any]
     capacity: int | None
     initial: tuple[Any, ...]
+    drop: Drop | None
     origin: Origin
 
 
@@ -36,7 +38,11 @@ class Network(Part):
         self._on_stop: Callable[[], None] | None = None
 
     def connect(
-        self, *chain: Part | Port, capacity: int | None = None, initial: Iterable[Any] = ()
+        self,
+        *chain: Part | Port,
+        capacity: int | None = None,
+        initial: Iterable[Any] = (),
+        drop: Drop | None = None,
     ) -> None:
         """Join each of `chain` to the next by a channel.
 
@@ -47,6 +53,7 @@ class Network(Part):
             capacity: Exactly how many tokens each channel holds. By default about 1,024 tokens or
                 32 MB, and more where that avoids a deadlock.
             initial: The tokens that each channel holds at the start.
+            drop: Never make the sender wait: when a channel is full, lose this token of it.
         """
         if len(chain) < 2:
             raise mistake("connect needs at least a sender and a receiver:  net.connect(a, b)")
@@ -56,6 +63,8 @@ class Network(Part):
             capacity = operator.index(capacity)
         if not isinstance(initial, Iterable) or isinstance(initial, str | bytes):
             raise mistake("initial is a list of tokens, even of one:  initial=[token]")
+        if drop not in (None, *get_args(Drop)):
+            raise mistake(f'A channel can drop its "oldest" or its "newest" token, not {drop!r}.')
         if isinstance(chain[0], In) or isinstance(chain[-1], Out):
             raise mistake(
                 f"Tokens cannot flow from {chain[0]!r} to {chain[-1]!r}: "
@@ -63,7 +72,7 @@ class Network(Part):
             )
         tokens, origin = tuple(initial), caller()
         connections = [
-            Connection(_output(upstream), _input(downstream), capacity, tokens, origin)
+            Connection(_output(upstream), _input(downstream), capacity, tokens, drop, origin)
             for upstream, downstream in itertools.pairwise(chain)
         ]
         self.add(*map(_part_of, chain))

@@ -1,7 +1,7 @@
 """What actors and networks have in common: a name, ports, and a place in one network."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from flowrt.errors import NetworkError, suggestion
 from flowrt.model.origin import Origin, caller, mistake
@@ -17,6 +17,9 @@ class PartState:
     ports: dict[str, Port] = field(default_factory=dict)
     is_named: bool = False
     lane: int | None = None
+    thread: Literal["movable", "pinned", "main"] | None = None
+    #: The name of the worker process to run in; "" for one of its own.
+    process: str | None = None
     has_run: bool = False
     stopping: bool = False
 
@@ -44,6 +47,21 @@ class Part:
         if not isinstance(lane, int) or lane < 0:
             raise mistake(f"Lanes are counted from 0; {lane!r} is not one.")
         self._part.lane = lane
+        return self
+
+    def pinned(self, *, main_thread: bool = False) -> Self:
+        """Stay on one thread for the whole run; with `main_thread`, on the one that called `run`."""
+        self._part.thread = "main" if main_thread else "pinned"
+        return self
+
+    def movable(self) -> Self:
+        """Allow moves between threads, though this is a generator or has `start()`."""
+        self._part.thread = "movable"
+        return self
+
+    def in_process(self, group: str = "") -> Self:
+        """Run in a worker process: one of its own, or the one shared by all that name `group`."""
+        self._part.process = str(group)
         return self
 
 
