@@ -26,19 +26,24 @@ KERNELS = (parse, dequantise, idct, compensate, pad)
 _GREY = 128
 
 
-def _announce(index: int) -> None:
-    log.info(
-        "compiling, on the first run only",
-        kernel=KERNELS[index].__name__,
-        step=f"{index + 1} of {len(KERNELS)}",
-    )
-    fr.progress("compiling", index, len(KERNELS))
+def _load_kernels() -> None:
+    """Load or compile every stage's kernel at once, so that progress is counted once."""
+    compiled = []
+
+    def announce(index: int) -> None:
+        compiled.append(index)
+        name, step = KERNELS[index].__name__, f"{index + 1} of {len(KERNELS)}"
+        log.info("compiling, on the first run only", kernel=name, step=step)
+        fr.progress("compiling", index, len(KERNELS))
+
+    compile_ahead(KERNELS, announce)
+    if compiled:
+        fr.progress("compiling", len(KERNELS), len(KERNELS))
 
 
 class _Stage(fr.Actor):
     def start(self) -> None:
-        # Whichever stage starts first does this for all, so that progress is counted once.
-        compile_ahead(KERNELS, _announce)
+        _load_kernels()
 
 
 class Parse(_Stage):

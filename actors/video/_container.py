@@ -18,15 +18,19 @@ _SELF_CONTAINED = {
     "codec_whitelist": "none",
 }
 
+_NOT_VIDEO = "is neither an MPEG-4 stream nor a video container that can be read"
+_NO_INDEX = "is an MP4 or QuickTime file whose index is missing or damaged, as when it is cut short"
 
-def container_packets(file: io.RawIOBase, label: str) -> Generator[bytes, None, None]:
+
+def container_packets(
+    file: io.RawIOBase, label: str, *, iso_media: bool
+) -> Generator[bytes, None, None]:
     """The first MPEG-4 video track as an elementary stream: its headers, then its packets."""
     try:
         container = av.open(file, "r", container_options=_SELF_CONTAINED, metadata_errors="ignore")
     except av.FFmpegError:
-        raise fr.InputError(
-            f"{label} is neither an MPEG-4 stream nor a video container that can be read."
-        ) from None
+        cause = _NO_INDEX if iso_media else _NOT_VIDEO
+        raise fr.InputError(f"{label} {cause}.") from None
     with container:
         track = _mpeg4_track(container, label)
         yield track.codec_context.extradata or b""

@@ -81,7 +81,8 @@ class ReadMpeg4(fr.Actor):
 
         from flowrt.actors.video._container import container_packets  # Loads PyAV.
 
-        if _sniff.is_iso_media(head) and not self._source.seekable():  # Its index may come last.
+        iso_media = _sniff.is_iso_media(head)
+        if iso_media and not self._source.seekable():  # Its index may come last.
             self._source = self._source.spool(self._opened.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        packets = container_packets(self._source, self._label)
+        packets = container_packets(self._source, self._label, iso_media=iso_media)
         return self._opened.enter_context(contextlib.closing(packets))

@@ -77,9 +77,8 @@ class _Write(fr.Actor):
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise fr.OutputError(
-                f"{str(self._path)!r} cannot be written: {error.strerror}."
-            ) from None
+            label = "Standard output" if str(self._path) == "-" else repr(str(self._path))
+            raise fr.OutputError(f"{label} cannot be written: {error.strerror}.") from None
 
 
 class _WriteStream(_Write):

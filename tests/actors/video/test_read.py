@@ -102,6 +102,11 @@ def test_what_is_not_video_is_refused(read, data):
         read(data)
 
 
+def test_a_cut_mp4_is_refused_as_such(read):
+    with pytest.raises(fr.InputError, match="index is missing"):
+        read(encode(container="mp4")[:1000])
+
+
 def test_an_empty_file_is_refused(read):
     with pytest.raises(fr.InputError, match="is empty"):
         read(b"")
