@@ -11,10 +11,11 @@ not fire while there are any.
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from typing import Any
 
-from flowrt.engine import tokens
 from flowrt.engine.parking import Parking
+from flowrt.engine.tokens import seal, writable
 from flowrt.model.graph import Edge
 from flowrt.trace.records import Resized
 from flowrt.trace.writer import Writer
@@ -29,9 +30,9 @@ class Channel:
     ) -> None:
         self.index, self.edge = index, edge
         for token in edge.initial:
-            tokens.seal(token)
+            seal(token)
         self.tokens: deque[Any] = deque(
-            map(tokens.writable, edge.initial) if edge.input._writes else edge.initial
+            map(writable, edge.initial) if edge.input._writes else edge.initial
         )
         #: Set by the sender when it will send no more, and by the receiver when it will not read.
         self.ended = self.closed = False
@@ -53,9 +54,18 @@ class Channel:
         return give + take - math.gcd(give, take) + len(self.edge.initial)
 
     @property
+    def held(self) -> int:
+        return len(self.tokens)
+
+    @property
     def unread(self) -> int:
         """Tokens beyond those that the channel began with."""
-        return max(0, len(self.tokens) + self._released - len(self.edge.initial))
+        return max(0, self.held + self._released - len(self.edge.initial))
+
+    def deliver(self, tokens: Iterable[Any]) -> None:
+        self.tokens.extend(tokens)
+        if self.tokens_awaited:
+            self.tell_receiver()
 
     def lacks_tokens(self, count: int) -> bool:
         """Whether there are fewer than `count`. If so, the receiver is woken when there are."""
@@ -72,10 +82,10 @@ class Channel:
         return len(self.tokens) + count > self.capacity
 
     def is_spent(self, count: int) -> bool:
-        return self.ended and len(self.tokens) < count  # In this order: no token follows the end.
+        return self.ended and self.held < count  # In this order: no token follows the end.
 
     def tell_receiver(self) -> None:
-        if 0 < self.tokens_awaited <= len(self.tokens):
+        if 0 < self.tokens_awaited <= self.held:
             self.tokens_awaited = 0
             self._receiver.wake()
 

@@ -60,7 +60,7 @@ def _waits(live: list[Node], topology: Topology) -> Waits:
             for rule in node.rules
             if not rule.is_spent()
             for channel, count in rule.takes
-            if len(channel.tokens) < count
+            if channel.held < count
         }
 
     return {node: waits_of(node) for node in live}
@@ -79,7 +79,7 @@ def _describe(node: Node, waits: dict[Channel, Node]) -> Iterator[str]:
         token = glimpse(channel.tokens[0])
         yield f"No action of {node.name} accepts {token} on {channel.edge.name}."
     for channel, other in waits.items():
-        name, held = channel.edge.name, min(len(channel.tokens), channel.capacity)
+        name, held = channel.edge.name, min(channel.held, channel.capacity)
         if node.is_blocked:
             yield (
                 f"{node.name} waits for room on {name}, which holds {held:,} of "
@@ -120,7 +120,7 @@ def _fix(cause: list[Node], waits: Waits, topology: Topology) -> str:
         for channel, sender in waits[node].items()
         if topology.rank[sender] >= topology.rank[node]
     )
-    missing = channel.edge.take - len(channel.tokens)
+    missing = channel.edge.take - channel.held
     if channel.edge.initial or topology.sender(channel).recorder.fired:
         advice = "The loop has run dry. Send as many tokens round it as are taken, or add to them"
     else:

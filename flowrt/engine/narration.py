@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import structlog
 
+from flowrt.engine.tokens import seal
 from flowrt.text import glimpse
 from flowrt.trace.events import CONSOLE_ONLY
 
@@ -24,16 +25,13 @@ def firing(node: "Node", action: int, start_ns: int, duration_ns: int) -> None:
         duration_s=duration_ns / 1e9,
     )
     for port, outlet in enumerate(node.outlets):
-        if count := len(outlet.outbox):
-            first = node.recorder.given(port) - count
-            sized = zip(outlet.outbox, outlet.sizes[-count:], strict=True)
-            for number, (token, size) in enumerate(sized, first):
-                for channel in outlet.channels:
-                    log.debug(
-                        "token",
-                        firing=node.recorder.fired,
-                        channel=channel.edge.name,
-                        token=number,
-                        bytes=size,
-                        value=glimpse(token),
-                    )
+        for number, token in enumerate(outlet.outbox, node.recorder.given[port]):
+            for channel in outlet.channels:
+                log.debug(
+                    "token",
+                    firing=node.recorder.fired,
+                    channel=channel.edge.name,
+                    token=number,
+                    bytes=seal(token),
+                    value=glimpse(token),
+                )

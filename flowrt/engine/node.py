@@ -19,7 +19,7 @@ from flowrt.engine.generators import EXHAUSTED, Generator
 from flowrt.engine.outlet import Outlet
 from flowrt.engine.parking import Parking
 from flowrt.engine.rule import Rule
-from flowrt.model.function import FunctionActor
+from flowrt.engine.witness import Witness
 from flowrt.model.graph import Vertex
 from flowrt.trace.recorder import Recorder
 from flowrt.trace.records import ActionInfo, ActorInfo, Closed, State
@@ -50,6 +50,7 @@ class Node:
         self.part, self.parking = vertex.actor._part, parking
         self.inputs, self.outputs = channels
         self._writer, self._narrates = writer, narrates
+        self._witness: Witness | None = None
 
         by_port = {channel.edge.input: channel for channel in self.inputs}
         self.rules = [
@@ -72,8 +73,8 @@ class Node:
         for channel in self.outputs:
             fed[channel.edge.output].append(channel)
         self.outlets = [
-            Outlet(port, fed[port], gave, sizes)
-            for port, gave, sizes in zip(fed, self.recorder.gave, self.recorder.sizes, strict=True)
+            Outlet(port, fed[port], sizes)
+            for port, sizes in zip(fed, self.recorder.sizes, strict=True)
         ]
         self._plan()
 
@@ -87,11 +88,15 @@ class Node:
         #: Set, from any thread, when one of `outputs` has been closed.
         self.has_closed_output = False
 
+    def show_to(self, witness: Witness) -> None:
+        self._witness = witness
+        self._plan()
+
     async def burst(self, began: int) -> State:
         """Fire until something is lacking or the slice is over, and say which."""
         if self.has_closed_output:
             self.drop_closed_outputs()
-        deadline, recorder = began + SLICE_NS, self.recorder
+        deadline = began + SLICE_NS
         self.is_blocked = False
         while not self.part.stopping:
             rule = self._choose()
@@ -104,6 +109,8 @@ class Node:
             if rule.streams:
                 end = streaming.stream(self, rule, deadline)
             else:
+                if self._witness:
+                    await self._witness.before(self, rule)
                 if rule.action.timer:
                     rule.action.timer._consume()
                 start = clock()
@@ -115,7 +122,6 @@ class Node:
                 elif not self.end_generator(rule):
                     continue
                 del result  # It may be a pooled buffer.
-                recorder.runs += (recorder.fired, start, rule.index)
                 end = self._commit(rule.index, start, rule.takes)
             if end > deadline:
                 break
@@ -145,13 +151,16 @@ class Node:
 
     def _commit(self, action: int, start: int, takes: list[tuple[Channel, int]]) -> int:
         """End a firing: record it, free its inputs and send its outputs."""
-        for outlet in self._sealing_order:
-            outlet.prepare()
+        if self._witness:
+            self._witness.after(self, action)
+        recorder = self.recorder
+        for port, outlet in self._sealing_order:
+            if outlet.outbox:
+                outlet.prepare(recorder.given[port])
         end = clock()
         if self._narrates:
             narration.firing(self, action, start - self._writer.zero, end - start)
-        self.recorder.ends.append(end)
-        self.recorder.fired += 1
+        recorder.add(start, end, action, [len(outlet.outbox) for outlet in self.outlets])
         for channel, count in takes:
             for _ in range(count):
                 channel.tokens.popleft()
@@ -166,7 +175,6 @@ class Node:
         """Send what `start()` or `finish()` has put, as a firing of its own."""
         if any(outlet.outbox for outlet in self.outlets):
             action = len(self.info.actions) - len(HOOKS) + HOOKS.index(hook)
-            self.recorder.runs += (self.recorder.fired, start, action)
             self._commit(action, start, [])
 
     def end_generator(self, rule: Rule) -> bool:
@@ -214,17 +222,17 @@ class Node:
             outlet.channels = [channel for channel in outlet.channels if channel not in closed]
             for channel in closed:
                 channel.release()
-                self._writer.write(Closed(channel.index, self.recorder.given(port)))
+                self._writer.write(Closed(channel.index, self.recorder.given[port]))
         self._plan()
 
     def _plan(self) -> None:
         # An array given to two ports is sealed by the reader's first, so the writer's gets a copy.
-        self._sealing_order = sorted(self.outlets, key=lambda outlet: outlet.feeds_writer)
-        is_function = isinstance(self.actor, FunctionActor)
+        self._sealing_order = sorted(enumerate(self.outlets), key=lambda pair: pair[1].feeds_writer)
+        is_simple = len(self.rules) == 1 and not (self._narrates or self._witness)
         for rule in (*self.rules, self._resume):
             if rule:
                 rule.claim_room(self.outlets)
-                rule.streams = is_function and not self._narrates and streaming.suits(self, rule)
+                rule.streams = is_simple and streaming.suits(self, rule)
 
     def _describe(self, vertex: Vertex) -> ActorInfo:
         inputs, outputs = self.part.inputs, self.part.outputs

@@ -38,6 +38,8 @@ class Rule:
         self.claims = []
         for outlet in outlets:
             for channel in outlet.channels:
+                if channel.edge.drop:
+                    continue
                 # A loop onto the same actor reuses the room that the firing frees. A generator
                 # must be resumed to learn that it is over, and only then could it make room there.
                 is_loop = channel.edge.sender is channel.edge.receiver

@@ -7,7 +7,7 @@ import platform
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,9 @@ from typing import Literal
 import structlog
 import trio
 
+from flowrt.engine import capture as capturing
 from flowrt.engine import failure, placement, signals, status
+from flowrt.engine.debugger import Debugger
 from flowrt.engine.ending import Endings
 from flowrt.engine.lane import Lane
 from flowrt.engine.life import Life
@@ -52,9 +54,20 @@ class Result:
 
 class Run:
     def __init__(
-        self, network: Network, *, lanes: int | None, trace: TraceTarget, console: events.Console
+        self,
+        network: Network,
+        *,
+        lanes: int | None,
+        trace: TraceTarget,
+        console: events.Console,
+        capture: Iterable[str] = (),
+        native: bool = True,
     ) -> None:
         self._graph = graph = checked_graph(network)
+        captured = capturing.choose(graph, capture, is_traced=trace is not False)
+        if not native:
+            for vertex in graph.vertices:
+                vertex.actor._part.native = False
         plan = placement.place(graph, lanes)
         self.console, self.status = console, status.Status()
         with events.scoped(events.Scope(console)):
@@ -75,6 +88,9 @@ class Run:
         for node, life in lives.items():
             life.lane.lives.append(life)
             node.part.has_run = True
+            if node.name in captured:
+                node.show_to(capturing.Capture(self.writer))
+        self.debugger = Debugger(self)
         self.endings = Endings(self.topology, lambda node: lives[node].interrupt())
 
         #: Whether every actor has started, so that they may fire, and since when.
@@ -170,7 +186,7 @@ class Run:
             if network._part.stopping:
                 self.endings.stop_sources()
         try:
-            with events.scoped(events.Scope(self.console, self.writer)):
+            with events.scoped(events.Scope(self.console, self.writer)), self.debugger.installed():
                 yield
         finally:
             status.current.reset(token)

@@ -1,8 +1,8 @@
 """The firing rule's short cut for the commonest actors: one token in at most, and one out at most.
 
 It does what `Node.burst` and `Node._commit` do, with every look-up lifted out of the loop and the
-tokens and the room counted once. Each firing starts where the last one ended, which saves a reading
-of the clock. The engine's tests run with and without it.
+tokens and the room counted once. Each firing starts where the last one ended, and a brief one that
+gives what the last one gave only lengthens a streak. The engine's tests run with and without it.
 """
 
 import time
@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Any
 from flowrt.engine.generators import EXHAUSTED
 from flowrt.engine.rule import Rule
 from flowrt.engine.tokens import FIXED_SIZES, seal
+from flowrt.trace.recorder import BRIEF_NS
 
 if TYPE_CHECKING:
     from flowrt.engine.node import Node
 
 clock = time.perf_counter_ns
 
-_UNLIMITED = 1 << 30
+#: A streak does not look at the deadline, so its length bounds its time.
+_MOST_FIRINGS = 1024
 _nowhere: deque[Any] = deque(maxlen=0)
 
 
@@ -26,60 +28,78 @@ def suits(node: "Node", rule: Rule) -> bool:
     action, outlets = rule.action, node.outlets
     return (
         (action.kind == "plain" or (action.kind == "generator" and rule.resumes))
+        and action.guard is None
+        and action.timer is None
         and [parameter.rate for parameter in action.parameters] in ([], [None])
+        and len(rule.takes) == len(action.parameters)
         and (not outlets or (action.sends_as_is and not outlets[0].feeds_writer))
-        and len(rule.claims) <= 1
+        and len(rule.claims) == sum(len(outlet.channels) for outlet in outlets) <= 1
         and all(room == 1 for _, room in rule.claims)
     )
 
 
 def stream(node: "Node", rule: Rule, deadline: int) -> int:
     """Fire `rule`, which has tokens and room for a firing, while it does. Returns the time."""
-    recorder, body, send = node.recorder, rule.body, rule.action.send
+    recorder, body, part = node.recorder, rule.body, node.part
     source = rule.takes[0][0] if rule.takes else None
     target = rule.claims[0][0] if rule.claims else None
     inbox = source.tokens if source else _nowhere
     outbox = target.tokens if target else _nowhere
-    has_output = bool(node.outlets)
-    gave, sizes = (recorder.gave[0], recorder.sizes[0]) if has_output else (_nowhere, _nowhere)
-    ends, fixed_size = recorder.ends, FIXED_SIZES.get
-    largest = target.largest_token if target else _UNLIMITED
     count = min(
-        len(inbox) if source else _UNLIMITED,
-        target.capacity - len(outbox) if target else _UNLIMITED,
+        len(inbox) if source else _MOST_FIRINGS,
+        target.capacity - len(outbox) if target else _MOST_FIRINGS,
+        _MOST_FIRINGS,
     )
+    # What a firing gives to each output, without a token and with one.
+    shapes = ((0,), (1,)) if node.outlets else ((), ())
+    streak: tuple[int, ...] | None = None
+    usual: type | None = None  # A type of result that needs no more thought within this streak.
+    offset, is_last = 0, False
 
-    end = clock()
-    recorder.runs += (recorder.fired, end, rule.index)
-    for fired in range(recorder.fired + 1, recorder.fired + 1 + count):
-        token = body(inbox[0]) if source else body()
-        if token is None:
-            if has_output:
-                send(None)  # Raises if the annotation rules that out.
-                gave.append(0)
-        elif token is EXHAUSTED:
-            node.end_generator(rule)
-            break
-        elif has_output:
-            size = fixed_size(type(token)) or seal(token)
-            sizes.append(size)
-            gave.append(1)
-            if size > largest and target:
-                target.fit(size)
-                deadline = 0  # The room must be counted again.
-        else:
-            send(token)  # Raises.
-        end = clock()
-        ends.append(end)
-        recorder.fired = fired
-        if source:
-            inbox.popleft()
-            if len(inbox) <= source.low_water:
-                source.tell_sender()
-        if token is not None:
-            outbox.append(token)
-            if target and target.tokens_awaited:
-                target.tell_receiver()
-        if end > deadline:
-            break
-    return end
+    now = last = clock()
+    try:
+        for fired in range(recorder.fired + 1, recorder.fired + 1 + count):
+            token = body(inbox[0]) if source else body()
+            now = clock()
+            if type(token) is usual and now - last < BRIEF_NS:
+                recorder.fired = fired
+            elif token is EXHAUSTED:
+                node.end_generator(rule)
+                break
+            else:
+                if token is None or not node.outlets:
+                    rule.action.send(token)  # Raises if that is not what the actor declared.
+                shape, is_brief = shapes[token is not None], now - last < BRIEF_NS
+                if shape is not streak or not is_brief:
+                    recorder.end_streak(last)
+                    streak = shape if is_brief else None
+                    offset = recorder.given[0] - fired if node.outlets else 0
+                    if is_brief:
+                        recorder.begin_streak(last, rule.index, shape)
+                size = FIXED_SIZES.get(type(token))
+                usual = type(token) if is_brief and size is not None else None
+                if token is not None:
+                    size = seal(token) if size is None else size
+                    recorder.sizes[0].note(fired + offset, size)
+                    if target and size > target.largest_token:
+                        target.fit(size)
+                        deadline = 0  # The room must be counted again.
+                if is_brief:
+                    recorder.fired = fired
+                else:
+                    recorder.add(last, now, rule.index, shape)
+                is_last = now > deadline
+            last = now
+            if source:
+                inbox.popleft()
+                if source.low_water >= 0 and len(inbox) <= source.low_water:
+                    source.tell_sender()
+            if token is not None:
+                outbox.append(token)
+                if target and target.tokens_awaited:
+                    target.tell_receiver()
+            if is_last or part.stopping:
+                break
+    finally:
+        recorder.end_streak(last)
+    return now

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from flowrt.engine.channel import Channel
+from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.node import Node
 from flowrt.engine.parking import Parking, Roster
 from flowrt.model import digraph
@@ -24,7 +25,9 @@ class Topology:
         lane_of = dict(zip(graph.vertices, placement, strict=True))
         parking = {vertex: Parking(rosters[lane]) for vertex, lane in lane_of.items()}
         channel_of = {
-            edge: Channel(index, edge, parking[edge.sender], parking[edge.receiver], writer)
+            edge: (LossyChannel if edge.drop else Channel)(
+                index, edge, parking[edge.sender], parking[edge.receiver], writer
+            )
             for index, edge in enumerate(graph.edges)
         }
         self.channels = list(channel_of.values())
@@ -79,5 +82,6 @@ class Topology:
             input=receiver.info.inputs.index(edge.input._name),
             capacity=channel.capacity,
             capacity_is_stated=edge.capacity is not None,
+            drop=edge.drop,
             initial=len(edge.initial),
         )

@@ -15,7 +15,10 @@ from flowrt.trace.records import State
 class ActorProfile(Usage):
     #: Its firings' share of the span.
     critical_s: float
+    #: Where it fired last.
     lane: int
+    #: How many of its firings were timed together with others, by their average.
+    averaged: int
     #: None where it was busy too briefly to tell.
     holds_gil: bool | None
 
@@ -47,8 +50,8 @@ def profile(history: History) -> Profile:
         dataflow_path = causation.longest_path(graph, graph.needs_order)
     critical = np.bincount(graph.actor_of(path), graph.duration[path] / 1e9, len(history.actors))
 
-    plan = history.header.plan
-    lane_seconds, lane_firings = np.zeros((plan.lanes, len(State))), np.zeros(plan.lanes, np.int64)
+    plan, lanes = history.header.plan, history.lanes
+    lane_seconds, lane_firings = np.zeros((lanes, len(State))), np.zeros(lanes, np.int64)
     actors = {}
     for index, actor in enumerate(history.actors):
         seconds = usage.span_seconds(actor, window)
@@ -58,7 +61,8 @@ def profile(history: History) -> Profile:
         actors[actor.info.name] = ActorProfile(
             **dataclasses.asdict(usage.usage(actor.fired, by_state, wall_s)),
             critical_s=float(critical[index]),
-            lane=plan.placement[index],
+            lane=int(actor.firing_lane[-1]) if actor.fired else plan.placement[index],
+            averaged=int(actor.firings.is_average.sum()),
             holds_gil=usage.holds_gil(actor),
         )
 
@@ -75,7 +79,7 @@ def profile(history: History) -> Profile:
         actors=actors,
         lanes={
             str(lane): usage.usage(int(lane_firings[lane]), lane_seconds[lane], wall_s)
-            for lane in range(plan.lanes)
+            for lane in range(lanes)
         },
         channels={channel.info.name: usage.channel_usage(channel) for channel in history.channels},
         leftovers=history.end.leftovers if history.end else {},

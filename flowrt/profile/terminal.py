@@ -47,9 +47,12 @@ def show(profile: Profile, history: History, console: Console) -> None:
             for name, c in profile.channels.items()
         ],
     )
-    if profile.leftovers:
-        left = [(name, f"{count:,}") for name, count in profile.leftovers.items()]
-        _table(console, ["channel", "left unread"], left)
+    dropped = [(name, f"{c.dropped:,}") for name, c in profile.channels.items() if c.dropped]
+    _table(console, ["channel", "dropped"], dropped)
+    left = [(name, f"{count:,}") for name, count in profile.leftovers.items()]
+    _table(console, ["channel", "left unread"], left)
+    if averaged := sum(actor.averaged for actor in profile.actors.values()):
+        console.print(f"\n{plural(averaged, 'brief firing')} were timed by their burst's average.")
 
 
 def _time(value: float) -> str:

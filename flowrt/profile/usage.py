@@ -30,6 +30,7 @@ class ChannelUsage:
     bytes: int
     capacity: int
     peak: int
+    dropped: int
 
 
 def span_seconds(actor: ActorHistory, window: tuple[int, int]) -> NDArray[np.float64]:
@@ -63,7 +64,9 @@ def fill(channel: ChannelHistory) -> tuple[Column, Column]:
     # A firing frees its inputs before it sends, which matters on a loop onto the same actor.
     fired = np.searchsorted(channel.receiver.firings.end, sent_at, side="right")
     taken = np.concatenate(([0], np.cumsum(channel.receiver.took(channel.info.input))))[fired]
-    return sent_at, channel.info.initial + np.arange(1, channel.sent + 1) - taken
+    drop_times = sorted(drop.time for drop in channel.drops for _ in drop.tokens)
+    gone = taken + np.searchsorted(drop_times, sent_at, side="right")
+    return sent_at, channel.info.initial + np.arange(1, channel.sent + 1) - gone
 
 
 def channel_usage(channel: ChannelHistory) -> ChannelUsage:
@@ -73,5 +76,9 @@ def channel_usage(channel: ChannelHistory) -> ChannelUsage:
     # What is beyond the capacity waits in the sender.
     peak = int(np.minimum(held, capacities[in_force]).max(initial=channel.info.initial))
     return ChannelUsage(
-        channel.sent, int(channel.sizes.sum()), max(int(capacities[-1]), peak), peak
+        tokens=channel.sent,
+        bytes=int(channel.sizes.sum()),
+        capacity=max(int(capacities[-1]), peak),
+        peak=peak,
+        dropped=len(channel.dropped()),
     )

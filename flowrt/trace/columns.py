@@ -1,8 +1,8 @@
 """A chunk's firings and spans as arrays, and their packed form.
 
 A column is stored in as few bytes a value as its largest needs, with the bytes of equal weight
-side by side, which is what lets zlib shrink the many high bytes that are zero. No length is stored
-anywhere, so a file cannot make a reader allocate more than its own bytes unpack to.
+side by side, which is what lets zlib shrink the many high bytes that are zero. No length is stored,
+so unpacking allocates no more than the file's own bytes hold.
 """
 
 import zlib
@@ -18,13 +18,23 @@ NO_CHANNEL = -1
 
 
 @dataclass(frozen=True)
-class Firings:
+class Rows:
+    """Each stands for `count` firings that are alike, and that share its time equally."""
+
     start: Column
     end: Column
+    count: Column
     action: Column
-    #: For each output: the tokens that each firing gave, and the size in bytes of each token.
+    #: For each output, the tokens that each of the firings gave.
     gave: list[Column]
-    sizes: list[Column]
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """A column that has each of `values` so many times in a row."""
+
+    values: Column
+    counts: Column
 
 
 @dataclass(frozen=True)
@@ -40,12 +50,14 @@ class Spans:
     cpu: Column
 
 
-def pack(firings: Firings, spans: Spans) -> bytes:
+def pack(rows: Rows, sizes: list[Repeats], spans: Spans) -> bytes:
+    """`sizes` has, for each output, the size in bytes of each token."""
     columns = {
-        "times": _pack_times(firings.start, firings.end),
-        "action": _pack(firings.action),
-        "gave": [_pack(column) for column in firings.gave],
-        "sizes": [_pack(column) for column in firings.sizes],
+        "times": _pack_times(rows.start, rows.end),
+        "count": _pack(rows.count),
+        "action": _pack(rows.action),
+        "gave": [_pack(column) for column in rows.gave],
+        "sizes": [[_pack(port.values), _pack(port.counts)] for port in sizes],
         "span_times": _pack_times(spans.start, spans.end),
         "state": _pack(spans.state),
         "channel": _pack(spans.channel - NO_CHANNEL),
@@ -54,16 +66,17 @@ def pack(firings: Firings, spans: Spans) -> bytes:
     return zlib.compress(msgpack.packb(columns), level=1)
 
 
-def unpack(data: bytes) -> tuple[Firings, Spans]:
+def unpack(data: bytes) -> tuple[Rows, list[Repeats], Spans]:
     """The inverse of `pack`. Raises ValueError for anything that `pack` did not make."""
     try:
         columns = msgpack.unpackb(zlib.decompress(data))
-        firings = Firings(
+        rows = Rows(
             *_unpack_times(columns["times"]),
+            count=_unpack(columns["count"]),
             action=_unpack(columns["action"]),
             gave=[_unpack(column) for column in columns["gave"]],
-            sizes=[_unpack(column) for column in columns["sizes"]],
         )
+        sizes = [Repeats(_unpack(port[0]), _unpack(port[1])) for port in columns["sizes"]]
         spans = Spans(
             *_unpack_times(columns["span_times"]),
             state=_unpack(columns["state"]),
@@ -72,15 +85,17 @@ def unpack(data: bytes) -> tuple[Firings, Spans]:
         )
     except (zlib.error, LookupError, TypeError) as error:
         raise ValueError("a chunk does not unpack") from error
-    if (
-        any(len(column) != len(firings.start) for column in (firings.action, *firings.gave))
-        or any(
-            len(column) != len(spans.start) for column in (spans.state, spans.channel, spans.cpu)
-        )
-        or [len(sizes) for sizes in firings.sizes] != [g.sum(dtype=float) for g in firings.gave]
-    ):
+    alike = [
+        (rows.start, rows.count, rows.action, *rows.gave),
+        (spans.start, spans.state, spans.channel, spans.cpu),
+        *((port.values, port.counts) for port in sizes),
+    ]
+    if any(len(set(map(len, group))) > 1 for group in alike) or not rows.count.all():
         raise ValueError("a chunk's columns differ in length")
-    return firings, spans
+    tokens = [rows.count.astype(float) @ column for column in rows.gave]
+    if tokens != [port.counts.sum(dtype=float) for port in sizes]:
+        raise ValueError("a chunk's tokens and sizes differ in number")
+    return rows, sizes, spans
 
 
 def _pack_times(start: Column, end: Column) -> list[int | bytes]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flowrt.trace.columns import Column
 from flowrt.trace.history import NOBODY, ActorHistory, ChannelHistory, History
 
 Timed = tuple[int, dict[str, Any]]
@@ -29,15 +29,15 @@ def events(history: History) -> Iterator[dict[str, Any]]:
     yield {"event": "end", "status": history.status, **ending}
 
 
-def _rows(*columns: Column) -> Iterator[tuple[int, ...]]:
+def _rows(*columns: NDArray[Any]) -> Iterator[tuple[int, ...]]:
     for at in range(0, len(columns[0]), _BLOCK):
         yield from zip(*(column[at : at + _BLOCK].tolist() for column in columns), strict=True)
 
 
 def _firings(actor: ActorHistory) -> Iterator[Timed]:
     firings = actor.firings
-    rows = _rows(firings.start, firings.end, firings.action, actor.firing_lane)
-    for number, (start, end, action, lane) in enumerate(rows):
+    rows = _rows(firings.start, firings.end, firings.action, actor.firing_lane, firings.is_average)
+    for number, (start, end, action, lane, is_average) in enumerate(rows):
         event = {
             "event": "firing",
             "actor": actor.info.name,
@@ -46,12 +46,13 @@ def _firings(actor: ActorHistory) -> Iterator[Timed]:
             "lane": lane,
             "start_s": start / 1e9,
             "duration_s": (end - start) / 1e9,
+            "averaged": is_average,
         }
         yield start, event
 
 
 def _tokens(channel: ChannelHistory) -> Iterator[Timed]:
-    producers = channel.producers()
+    producers, dropped = channel.producers(), set(channel.dropped().tolist())
     rows = _rows(
         channel.sender.firings.end[producers], producers, channel.sizes, channel.consumers()
     )
@@ -65,6 +66,8 @@ def _tokens(channel: ChannelHistory) -> Iterator[Timed]:
             "bytes": size,
             **_taken_by(channel, consumer),
         }
+        if number in dropped:
+            event["dropped"] = True
         yield time - 1, event  # Before the firing that starts as this token's firing ends.
 
 

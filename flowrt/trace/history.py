@@ -7,14 +7,32 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flowrt.errors import InputError
 from flowrt.trace import columns, reader, records
-from flowrt.trace.columns import Column, Firings, Spans
+from flowrt.trace.columns import Column, Repeats, Rows, Spans
 from flowrt.trace.records import ActorInfo, ChannelInfo, Chunk, Header, State
 
-#: Stands for a firing that is not in the trace: the token was initial, unread, or cut off.
+#: Stands for a firing that is not in the trace: the token was unread, dropped, or cut off.
 NOBODY = -1
+#: A history holds every firing and token by itself, in about 50 bytes.
+MOST_ENTRIES = 200_000_000
+_MOST_LANES = 1 << 16
+
+_Unpacked = tuple[Rows, list[Repeats], Spans]
+
+
+@dataclass(frozen=True)
+class Firings:
+    start: Column
+    end: Column
+    #: Whether its times are an equal share of those of a streak of brief firings.
+    is_average: NDArray[np.bool_]
+    action: Column
+    #: For each output: the tokens that each firing gave, and the size in bytes of each token.
+    gave: list[Column]
+    sizes: list[Column]
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,7 @@ class ChannelHistory:
     receiver: ActorHistory
     sent: int
     resizes: list[records.Resized] = field(default_factory=list)
+    drops: list[records.Dropped] = field(default_factory=list)
 
     @property
     def sizes(self) -> Column:
@@ -61,10 +80,18 @@ class ChannelHistory:
         """The receiver's firing that took each token, or NOBODY."""
         return self.takers(np.arange(self.sent))
 
+    def dropped(self) -> Column:
+        """The numbers of the tokens that a lossy channel let go of, in order."""
+        return np.unique(np.array([n for drop in self.drops for n in drop.tokens], np.int64))
+
     def takers(self, tokens: Column) -> Column:
+        dropped = self.dropped()
         taken_so_far = np.cumsum(self.receiver.took(self.info.input)) - self.info.initial
-        firings = np.searchsorted(taken_so_far, tokens, side="right")
-        return np.where(firings < self.receiver.fired, firings, NOBODY)
+        place = tokens - np.searchsorted(dropped, tokens) if len(dropped) else tokens
+        firings = np.searchsorted(taken_so_far, place, side="right")
+        return np.where(
+            (firings < self.receiver.fired) & ~np.isin(tokens, dropped), firings, NOBODY
+        )
 
 
 @dataclass(frozen=True)
@@ -73,12 +100,20 @@ class History:
     actors: list[ActorHistory]
     channels: list[ChannelHistory]
     events: list[records.Event]
+    values: list[records.Values]
     #: None if the file was cut short, or is still being written.
     end: records.End | None
 
     @property
     def status(self) -> records.Status | Literal["truncated"]:
         return self.end.status if self.end else "truncated"
+
+    @property
+    def lanes(self) -> int:
+        """How many there were in the end. A run may add some to those that it began with."""
+        used = (int(actor.span_lane.max(initial=0)) + 1 for actor in self.actors)
+        fired_on = (int(actor.firing_lane.max(initial=0)) + 1 for actor in self.actors)
+        return max(self.header.plan.lanes, *used, *fired_on)
 
     @property
     def window(self) -> tuple[int, int]:
@@ -106,22 +141,28 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
         raise InputError(f"{path} ends before it names its network: the run had hardly begun.")
     _check_header(header)
     chunks: list[list[Chunk]] = [[] for _ in header.actors]
-    changes: list[records.Resized | records.Closed] = []
-    events, end = [], None
+    changes: list[records.Resized | records.Closed | records.Dropped] = []
+    events, values, end = [], [], None
     for record in stream:
         match record:
-            case Chunk(actor=actor) if actor < len(chunks) and record.lane < header.plan.lanes:
+            case Chunk(actor=actor) if actor < len(chunks) and record.lane < _MOST_LANES:
                 chunks[actor].append(record)
-            case records.Resized() | records.Closed() if record.channel < len(header.channels):
+            case records.Resized() | records.Closed() | records.Dropped() if record.channel < len(
+                header.channels
+            ):
                 changes.append(record)
             case records.Event():
                 events.append(record)
+            case records.Values() if record.actor < len(chunks):
+                values.append(record)
             case records.End():
                 end = record
             case _:
                 raise ValueError("a record does not belong to this network")
 
-    actors = [_join(info, own, header) for info, own in zip(header.actors, chunks, strict=True)]
+    unpacked = [[columns.unpack(chunk.columns) for chunk in own] for own in chunks]
+    _check_size([part for own in unpacked for part in own], path)
+    actors = [_join(*own, header) for own in zip(header.actors, chunks, unpacked, strict=True)]
     channels = []
     for info in header.channels:
         sender = actors[info.sender]
@@ -131,9 +172,11 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
         channel = channels[change.channel]
         if isinstance(change, records.Closed):
             channel.sent = min(channel.sent, change.tokens)
+        elif isinstance(change, records.Dropped):
+            channel.drops.append(change)
         else:
             channel.resizes.append(change)
-    return History(header, actors, channels, events, end)
+    return History(header, actors, channels, events, values, end)
 
 
 def _check_header(header: Header) -> None:
@@ -151,50 +194,75 @@ def _check_header(header: Header) -> None:
     plan = header.plan
     if not (actors and fits and len(plan.placement) == len(actors)):
         raise ValueError("its network does not fit together")
-    if not max(plan.placement) < plan.lanes <= len(actors):
+    if not max(plan.placement) < plan.lanes <= _MOST_LANES:
         raise ValueError("its plan does not fit its network")
 
 
-def _join(info: ActorInfo, chunks: list[Chunk], header: Header) -> ActorHistory:
-    firings: list[Firings] = []
-    spans: list[Spans] = []
+def _check_size(parts: list[_Unpacked], path: Path) -> None:
+    entries = sum(
+        rows.count.sum(dtype=float) + sum(port.counts.sum(dtype=float) for port in sizes)
+        for rows, sizes, _ in parts
+    )
+    if entries > MOST_ENTRIES:
+        raise InputError(
+            f"{path} has {entries:,.0f} firings and tokens, and at most {MOST_ENTRIES:,} can be "
+            "read. Trace a shorter run."
+        )
+
+
+def _join(
+    info: ActorInfo, chunks: list[Chunk], parts: list[_Unpacked], header: Header
+) -> ActorHistory:
     fired = 0
-    for chunk in chunks:
-        new_firings, new_spans = columns.unpack(chunk.columns)
+    for chunk, (rows, _, spans) in zip(chunks, parts, strict=True):
         if chunk.first_firing != fired:
             raise ValueError(f"firings of {info.name!r} are missing")
         if (
-            len(new_firings.gave) != len(info.outputs)
-            or new_firings.action.max(initial=-1) >= len(info.actions)
-            or new_spans.state.max(initial=0) >= len(State)
-            or new_spans.channel.max(initial=-1) >= len(header.channels)
+            len(rows.gave) != len(info.outputs)
+            or rows.action.max(initial=-1) >= len(info.actions)
+            or spans.state.max(initial=0) >= len(State)
+            or spans.channel.max(initial=-1) >= len(header.channels)
         ):
             raise ValueError(f"a chunk does not fit {info.name!r}")
-        fired += len(new_firings.start)
-        firings.append(new_firings)
-        spans.append(new_spans)
+        fired += int(rows.count.sum())
 
     lanes = np.array([chunk.lane for chunk in chunks], np.int64)
-    ports = range(len(info.outputs))
     return ActorHistory(
         info,
-        Firings(
-            start=_concatenate(part.start for part in firings),
-            end=_concatenate(part.end for part in firings),
-            action=_concatenate(part.action for part in firings),
-            gave=[_concatenate(part.gave[port] for part in firings) for port in ports],
-            sizes=[_concatenate(part.sizes[port] for part in firings) for port in ports],
-        ),
+        _firings(parts, len(info.outputs)),
         Spans(
             *(
-                _concatenate(getattr(part, column.name) for part in spans)
+                _concatenate(getattr(spans, column.name) for _, _, spans in parts)
                 for column in dataclasses.fields(Spans)
             )
         ),
-        firing_lane=np.repeat(lanes, [len(part.start) for part in firings]),
-        span_lane=np.repeat(lanes, [len(part.start) for part in spans]),
+        firing_lane=np.repeat(lanes, [int(rows.count.sum()) for rows, _, _ in parts]),
+        span_lane=np.repeat(lanes, [len(spans.start) for _, _, spans in parts]),
         gil_probes=sum(chunk.gil_probes for chunk in chunks),
         gil_free=sum(chunk.gil_free for chunk in chunks),
+    )
+
+
+def _firings(parts: list[_Unpacked], outputs: int) -> Firings:
+    rows = [part[0] for part in parts]
+    count = _concatenate(part.count for part in rows)
+
+    def each(column: Iterable[Column]) -> Column:
+        return np.repeat(_concatenate(column), count)
+
+    row_start = each(part.start for part in rows)
+    share = np.repeat(_concatenate(part.end - part.start for part in rows) / count, count)
+    place = np.arange(len(share)) - np.repeat(np.cumsum(count) - count, count)
+    return Firings(
+        start=row_start + np.rint(place * share).astype(np.int64),
+        end=row_start + np.rint((place + 1) * share).astype(np.int64),
+        is_average=np.repeat(count > 1, count),
+        action=each(part.action for part in rows),
+        gave=[each(part.gave[port] for part in rows) for port in range(outputs)],
+        sizes=[
+            _concatenate(np.repeat(sizes[port].values, sizes[port].counts) for _, sizes, _ in parts)
+            for port in range(outputs)
+        ],
     )
 
 

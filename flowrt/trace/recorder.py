@@ -1,27 +1,56 @@
 """One actor's firings and states, gathered in lists and written out in chunks.
 
-The engine appends to the lists directly, because a call for each firing would cost more than a
-small firing does. Any thread may flush meanwhile, which is how a stuck lane's last firings reach
-the file. That is safe because the lists grow only at the end, shrink only at the front, and a
-firing's entry in `ends` comes after all its other entries.
+A row stands for one firing, or for a streak of brief ones that are alike, which then share its time
+equally. Only the actor's own thread records, but any thread may flush meanwhile, which is how a
+stuck lane's last firings reach the file. That is safe because the lists grow only at the end and
+shrink only at the front, a row is added in one step, and its tokens' sizes are noted before it.
 """
 
 import threading
 import time
+from collections.abc import Sequence
 
 import numpy as np
 
 from flowrt.trace import columns
-from flowrt.trace.columns import NO_CHANNEL, Column, Firings, Spans
+from flowrt.trace.columns import NO_CHANNEL, Column, Repeats, Rows, Spans
 from flowrt.trace.cpu import CpuClock
 from flowrt.trace.records import ActorInfo, Chunk, State
 from flowrt.trace.writer import Writer
 
-#: Flush at this many firings, spans and tokens. Memory stays flat, and a flush takes about a slice.
+#: Flush at this many numbers. Memory stays flat, and a flush takes about a slice.
 CHUNK_LENGTH = 32_768
+#: A firing that takes longer than this has a row of its own.
+BRIEF_NS = 2_000
 
-_RUN_FIELDS, _SPAN_FIELDS = 3, 5
+_SPAN_FIELDS = 5
 _BUSY = State.BUSY  # Looking up an enum's member is slow.
+
+
+class Sizes:
+    """The sizes of one output's tokens, kept as the places where they change."""
+
+    def __init__(self) -> None:
+        self.latest = -1
+        #: (token number, size), flattened.
+        self.changes: list[int] = []
+        self._flushed_size = 0
+
+    def note(self, token: int, size: int) -> None:
+        """The token of this number, and those after it until the next note, have this size."""
+        if size != self.latest:
+            self.latest = size
+            self.changes += (token, size)
+
+    def cut(self, first: int, stop: int) -> Repeats:
+        """Take out the sizes of the tokens from `first` up to `stop`."""
+        changes = _column(self.changes[:]).reshape(-1, 2)
+        changes = changes[: np.searchsorted(changes[:, 0], stop)]
+        del self.changes[: changes.size]
+        values = np.concatenate(([self._flushed_size], changes[:, 1]))
+        counts = np.diff(changes[:, 0], prepend=first, append=stop)
+        self._flushed_size = int(values[-1])
+        return Repeats(values[counts > 0], counts[counts > 0])
 
 
 class Recorder:
@@ -31,12 +60,9 @@ class Recorder:
         self.cpu = CpuClock()
         #: Firings so far, which is also the number of the one under way.
         self.fired = 0
-        #: (firing, start, action), flattened. A firing that has no entry here has the action of
-        #: the one before it, and starts when that ends.
-        self.runs: list[int] = []
-        self.gave: list[list[int]] = [[] for _ in info.outputs]
-        self.sizes: list[list[int]] = [[] for _ in info.outputs]
-        self.ends: list[int] = []
+        #: For each output: the tokens given by the rows so far, and their sizes.
+        self.given = [0] * len(info.outputs)
+        self.sizes = [Sizes() for _ in info.outputs]
         self.gil_probes = self.gil_free = 0
         self.first_start: int | None = None
         self.last_end = 0
@@ -45,15 +71,52 @@ class Recorder:
         self._writer, self._actor, self._is_tracing = writer, actor, writer.is_open
         self._takes = np.array([action.takes for action in info.actions], np.int64)
         self._lock = threading.Lock()
+        #: (firings by its end, start, end, action, tokens a firing on each output), flattened.
+        self._rows: list[int] = []
+        self._row_width = 4 + len(info.outputs)
+        self._blocks: list[Column] = []
+        self._block_numbers = 0
+        #: The streak under way: (firings before it, start, action, tokens a firing on each output).
+        self._streak: tuple[int, int, int, Sequence[int]] | None = None
         self._spans: list[int] = []
         #: The state under way: (state, since, channel, the thread's CPU time then).
         self._current: tuple[State, int, int, int] | None = None
-        self._flushed = self._last_action = self._probes_flushed = self._free_flushed = 0
+        self._flushed = self._probes_flushed = self._free_flushed = 0
         self._taken = np.zeros(len(info.inputs), np.int64)
         self._given = [0] * len(info.outputs)
 
+    def add(self, start: int, end: int, action: int, gave: Sequence[int]) -> None:
+        """One firing."""
+        self._rows += (self.fired + 1, start, end, action, *gave)
+        self.fired += 1
+        for port, count in enumerate(gave):
+            self.given[port] += count
+
+    def begin_streak(self, start: int, action: int, gave: Sequence[int]) -> None:
+        """From now until `end_streak`, raising `fired` is all it takes to record a firing."""
+        self._streak = self.fired, start, action, gave
+
+    def end_streak(self, end: int) -> None:
+        if self._streak:
+            before, start, action, gave = self._streak
+            self._rows += (self.fired, start, end, action, *gave)
+            self._streak = None
+            for port, count in enumerate(gave):
+                self.given[port] += count * (self.fired - before)
+
+    def add_rows(self, rows: Column) -> None:
+        """Many rows: (firings, start, end, action, tokens a firing on each output). Is copied."""
+        block = rows.astype(np.int64)
+        block[:, 0] = self.fired + np.cumsum(rows[:, 0])
+        with self._lock:
+            self._blocks += (self._cut_rows(), block)
+            self._block_numbers += block.size
+        self.fired += int(rows[:, 0].sum())
+        for port, count in enumerate((rows[:, 0] @ rows[:, 4:]).tolist()):
+            self.given[port] += count
+
     def enter(self, state: State | None, now: int, channel: int = NO_CHANNEL) -> None:
-        """End the current span and begin one in `state`. Only the actor's own thread calls this."""
+        """End the current span, and begin one in `state`."""
         if not self._is_tracing:
             return
         current = self._current
@@ -67,37 +130,56 @@ class Recorder:
             self._spans += (since, now, previous, waited_for, used)
         self._current = None if state is None else (state, now, channel, cpu)
 
-    def given(self, output: int) -> int:
-        """How many tokens have left `output` so far."""
-        with self._lock:
-            return self._given[output] + len(self.sizes[output])
-
     @property
     def is_busy(self) -> bool:
         current = self._current
-        return current is not None and current[0] is State.BUSY
+        return current is not None and current[0] is _BUSY
 
     @property
     def is_full(self) -> bool:
-        entries = len(self.ends) + len(self._spans) // _SPAN_FIELDS
+        numbers = len(self._rows) + self._block_numbers + len(self._spans)
         for sizes in self.sizes:
-            entries += len(sizes)
-        return entries >= CHUNK_LENGTH
+            numbers += len(sizes.changes)
+        return numbers >= CHUNK_LENGTH
 
     def flush(self, *, final: bool = False) -> None:
         """Write what is complete. With `final`, a span that is still open ends now."""
         with self._lock:
             self.flushed_at = now = time.perf_counter_ns()
-            spans = _cut(self._spans, len(self._spans))
+            spans = _cut(self._spans)
             if final and (current := self._current):
                 spans += (current[1], max(now, current[1]), current[0], current[2], 0)
                 self._current = None
-            if self.ends or spans:
-                self._write_chunk(spans)
+            if spans or self.fired > self._flushed:
+                self._write_chunk(self._take_rows(), spans)
 
-    def _write_chunk(self, span_fields: list[int]) -> None:
-        first_firing, first_taken, first_given = self._flushed, self._taken.tolist(), self._given[:]
-        firings = self._cut_firings()
+    def _cut_rows(self) -> Column:
+        return _column(_cut(self._rows)).reshape(-1, self._row_width)
+
+    def _take_rows(self) -> Rows:
+        streak, fired = self._streak, self.fired
+        is_within_streak = streak is self._streak
+        parts, self._blocks, self._block_numbers = [*self._blocks, self._cut_rows()], [], 0
+        if streak and is_within_streak:  # What there is of it. Its time goes to the rest.
+            _, since, action, gave = streak
+            parts.append(np.array([[fired, since, since, action, *gave]], np.int64))
+        table = np.concatenate(parts)
+        count = np.diff(np.maximum.accumulate(np.append(self._flushed, table[:, 0])))
+        _, start, end, actions, *given = table[count > 0].T
+        return Rows(
+            start - self._writer.zero, end - self._writer.zero, count[count > 0], actions, given
+        )
+
+    def _write_chunk(self, rows: Rows, span_fields: list[int]) -> None:
+        first_firing, first_taken, first_given = self._flushed, self._taken.tolist(), self._given
+        self._given = [n + int(rows.count @ g) for n, g in zip(first_given, rows.gave, strict=True)]
+        sizes = list(map(Sizes.cut, self.sizes, first_given, self._given))
+        if len(rows.count):
+            if self.first_start is None:
+                self.first_start = int(rows.start[0])
+            self.last_end = int(rows.end[-1])
+            self._flushed += int(rows.count.sum())
+            self._taken += rows.count @ self._takes[rows.action]
         if not self._writer.is_open:
             return
         start, end, state, channel, cpu = _column(span_fields).reshape(-1, _SPAN_FIELDS).T
@@ -112,44 +194,17 @@ class Recorder:
             first_given=first_given,
             gil_probes=probes - self._probes_flushed,
             gil_free=free - self._free_flushed,
-            columns=columns.pack(firings, spans),
+            columns=columns.pack(rows, sizes, spans),
         )
         self._probes_flushed, self._free_flushed = probes, free
         self._writer.write(chunk)
 
-    def _cut_firings(self) -> Firings:
-        count = len(self.ends)
-        end = _column(_cut(self.ends, count)) - self._writer.zero
-        runs = _column(self.runs[:]).reshape(-1, _RUN_FIELDS)
-        runs = runs[: np.searchsorted(runs[:, 0], self._flushed + count)]
-        del self.runs[: runs.size]
-        positions = runs[:, 0] - self._flushed
 
-        start = np.concatenate(([self.last_end], end))[:count]
-        start[positions] = runs[:, 1] - self._writer.zero
-        lengths = np.diff(positions, prepend=0, append=count)
-        action = np.repeat(np.concatenate(([self._last_action], runs[:, 2])), lengths)
-        gave = [_column(_cut(counts, count)) for counts in self.gave]
-        sizes = [_column(_cut(s, int(g.sum()))) for s, g in zip(self.sizes, gave, strict=True)]
-
-        if count:
-            if self.first_start is None:
-                self.first_start = int(start[0])
-            self.last_end, self._last_action = int(end[-1]), int(action[-1])
-            self._flushed += count
-            self._taken += np.bincount(action, minlength=len(self._takes)) @ self._takes
-            self._given = [given + len(new) for given, new in zip(self._given, sizes, strict=True)]
-        return Firings(start, end, action, gave, sizes)
-
-
-def _cut(values: list[int], count: int) -> list[int]:
-    front = values[:count]
-    del values[:count]
+def _cut(values: list[int]) -> list[int]:
+    front = values[:]
+    del values[: len(front)]
     return front
 
 
 def _column(values: list[int]) -> Column:
-    # Most columns are constant, and counting is ten times quicker than converting.
-    if values and values[0] == values[-1] and values.count(values[0]) == len(values):
-        return np.full(len(values), values[0], np.int64)
     return np.fromiter(values, np.int64, len(values))

@@ -13,6 +13,7 @@ FORMAT = "flowrt-trace"
 VERSION = 1
 
 Status = Literal["finished", "failed", "deadlock", "interrupted"]
+Side = Literal["inputs", "outputs"]
 
 
 class State(enum.IntEnum):
@@ -54,6 +55,7 @@ class ChannelInfo:
     input: int
     capacity: int
     capacity_is_stated: bool
+    drop: Literal["oldest", "newest"] | None
     initial: int
 
 
@@ -119,6 +121,27 @@ class Closed:
 
 
 @dataclass(frozen=True)
+class Dropped:
+    """A lossy channel has let go of the tokens with these numbers."""
+
+    time: int
+    channel: int
+    tokens: list[int]
+
+
+@dataclass(frozen=True)
+class Values:
+    """What one firing of a captured actor is about to take, or has given."""
+
+    actor: int
+    firing: int
+    action: int
+    side: Side
+    #: For each port, its tokens, each packed by `values.Packer`.
+    tokens: list[list[bytes]]
+
+
+@dataclass(frozen=True)
 class Event:
     time: int
     level: str
@@ -139,13 +162,15 @@ class End:
     leftovers: dict[str, int]
 
 
-Record = Header | Chunk | Resized | Closed | Event | End
+Record = Header | Chunk | Resized | Closed | Dropped | Values | Event | End
 
 KINDS: dict[str, type[Record]] = {
     "header": Header,
     "chunk": Chunk,
     "resized": Resized,
     "closed": Closed,
+    "dropped": Dropped,
+    "values": Values,
     "event": Event,
     "end": End,
 }

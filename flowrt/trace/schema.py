@@ -30,7 +30,7 @@ def _checked(hint: Any, value: Any, what: str) -> Any:
         return value
     if dataclasses.is_dataclass(hint):
         return build(typing.cast(type, hint), value)
-    if origin is types.UnionType:
+    if origin in (types.UnionType, typing.Union):
         return None if value is None else _checked(arguments[0], value, what)
     if origin is list and isinstance(value, list):
         return [_checked(arguments[0], item, what) for item in value]

@@ -55,7 +55,8 @@ def test_every_firing_and_token_is_in_the_trace_exactly_once(seed, lanes, monkey
     for token in read:
         giver = firings[token["actor"], token["firing"]]
         taker = firings[token["consumer"], token["consumer_firing"]]
-        assert giver["start_s"] + giver["duration_s"] <= taker["start_s"] + 1e-12
+        if not (giver["averaged"] or taker["averaged"]):
+            assert giver["start_s"] + giver["duration_s"] <= taker["start_s"] + 1e-12
 
     unread = Counter(token["channel"] for token in tokens if token["consumer_firing"] is None)
     unread -= Counter(token["channel"] for token in dumped(trace, "initial_token"))

@@ -122,6 +122,7 @@ def test_channels_have_their_tokens_bytes_and_peak():
         "bytes": 40,
         "capacity": 5,
         "peak": 5,
+        "dropped": 0,
     }
     assert channels["five.out->collect.x"].peak <= 2
 

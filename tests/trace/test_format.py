@@ -62,7 +62,8 @@ def test_the_documented_format_is_enough_to_read_a_trace():
     assert header["channels"][0]["name"] == "emit.out->collect.x"
     chunk = next(fields for kind, fields in rest if kind == "chunk" and fields["actor"] == 0)
     packed = msgpack.unpackb(zlib.decompress(chunk["columns"]))
-    assert (column(packed["gave"][0]), column(packed["sizes"][0])) == ([1, 1], [300, 2])
+    assert (column(packed["count"]), column(packed["gave"][0])) == ([1, 1], [1, 1])
+    assert list(map(column, packed["sizes"][0])) == [[300, 2], [1, 1]]
     first, gaps, durations = packed["times"][0], *map(column, packed["times"][1:])
     starts = [e["start_s"] for e in dumped(trace, "firing") if e["actor"] == "emit"]
     assert starts == [first / 1e9, (first + durations[0] + gaps[1]) / 1e9]
@@ -73,12 +74,13 @@ def test_the_documented_format_is_enough_to_read_a_trace():
 def test_columns_come_back_as_they_were(rows):
     gap, duration, value = np.array(rows, np.int64).reshape(-1, 3).T
     end = np.cumsum(gap + duration)
-    firings = columns.Firings(end - duration, end, value, [np.ones_like(value)], [value])
-    spans = columns.Spans(end - duration, end, value, value - 1, value)
-    for before, after in zip(
-        (firings, spans), columns.unpack(columns.pack(firings, spans)), strict=True
-    ):
-        np.testing.assert_equal(vars(after), vars(before))
+    count = value % 5 + 1
+    packed = (
+        columns.Rows(end - duration, end, count, value, [np.ones_like(value)]),
+        [columns.Repeats(value, count)],
+        columns.Spans(end - duration, end, value, value - 1, value),
+    )
+    assert repr(columns.unpack(columns.pack(*packed))) == repr(packed)
 
 
 @pytest.fixture
