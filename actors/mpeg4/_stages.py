@@ -1,6 +1,5 @@
 """The actors that call the kernels: each holds a stage's state, and passes tokens on."""
 
-from collections import defaultdict
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -24,6 +23,7 @@ Grain: TypeAlias = Literal["picture", "row", "macroblock"]
 KERNELS = (parse, dequantise, idct, compensate, pad)
 
 _GREY = 128
+_DENSE_BYTES = 8  # for each macroblock
 
 
 def _load_kernels() -> None:
@@ -55,8 +55,9 @@ class Parse(_Stage):
     def __init__(self, grain: Grain) -> None:
         self._grain = grain
         self._state = np.zeros(1, PARSER)
-        # A buffer takes up the memory of the most that it ever held, and I-VOPs hold far more.
-        self._pools: defaultdict[int, fr.Pool] = defaultdict(fr.Pool)
+        # A buffer takes up the memory of the most that it ever held, so keep the few dense VOPs
+        # from swelling every buffer in turn.
+        self._sparse_pool, self._dense_pool = fr.Pool(), fr.Pool()
         self._damage = DamageLog()
         self._run_length = self._remaining = self._lost = 0
 
@@ -64,7 +65,7 @@ class Parse(_Stage):
     def resume(self) -> None:
         vop, data = self._coded
         macroblocks = np.empty(self._run_length, MACROBLOCK)
-        blocks = self._pools[vop.coding_type].empty((6 * self._run_length, 64), np.int16)
+        blocks = self._pool.empty((6 * self._run_length, 64), np.int16)
         used, lost = parse(self._state, vop.boxed, data, macroblocks, blocks)
         self.out.put(Run(vop, macroblocks, blocks[:used]))
         self._remaining -= self._run_length
@@ -77,6 +78,8 @@ class Parse(_Stage):
         columns, macroblocks = coded.vop.columns, coded.vop.columns * coded.vop.rows
         self._coded, self._remaining, self._lost = coded, macroblocks, 0
         self._run_length = {"picture": macroblocks, "row": columns, "macroblock": 1}[self._grain]
+        is_dense = len(coded.data) > _DENSE_BYTES * macroblocks
+        self._pool: fr.Pool = self._dense_pool if is_dense else self._sparse_pool
         self.resume()
 
     def finish(self) -> None:
