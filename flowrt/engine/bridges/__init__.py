@@ -1,0 +1,1 @@
+"""Between a network and the program around it: its loops, its threads and asyncio."""

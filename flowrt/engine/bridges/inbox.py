@@ -1,0 +1,65 @@
+"""Sending into a network from outside it."""
+
+from typing import Generic, Self, TypeVar
+
+from flowrt.engine.bridges.mailbox import END, Mailbox
+from flowrt.model.actor import Actor
+from flowrt.model.methods import action
+from flowrt.model.origin import mistake
+from flowrt.model.ports import Out
+
+T = TypeVar("T")
+
+
+class Inbox(Actor, Generic[T]):
+    """A source that any thread or task can send to, before the run or during it.
+
+    It ends once it is closed and has passed on all that it accepted. Sending to it after that, or
+    after its run, raises `fr.Closed`. Leaving a `with` block closes it.
+
+    Args:
+        capacity: How many tokens wait in it. By default 1,024, or about 32 MB.
+    """
+
+    out: Out[T] = Out()
+
+    def __init__(self, capacity: int | None = None) -> None:
+        if capacity is not None and not (isinstance(capacity, int) and capacity >= 1):
+            raise mistake(f"A capacity is a whole number from 1 up, not {capacity!r}.")
+        self._mailbox = Mailbox[T](capacity)
+
+    def send(self, token: T, *, timeout: float | None = None) -> None:
+        """Give up `token`, and block while there is no room. Raises TimeoutError at `timeout`."""
+        self._mailbox.put(token, timeout)
+
+    async def send_async(self, token: T) -> None:
+        """Like `send`, for a Trio or asyncio task."""
+        await self._mailbox.put_async(token)
+
+    def offer(self, token: T) -> bool:
+        """Send `token` if there is room, and say whether there was. It never waits."""
+        return self._mailbox.offer(token)
+
+    def close(self) -> None:
+        """Accept no more. Any thread may call this, any number of times."""
+        self._mailbox.close()
+
+    @action
+    async def receive(self) -> None:
+        token = await self._mailbox.take_async()
+        if token is END:
+            self.stop()
+        else:
+            self.out.put(token)
+
+    def finish(self) -> None:
+        """After `Network.stop`, what was accepted drains with the rest."""
+        self.close()
+        while (token := self._mailbox.take()) is not END:
+            self.out.put(token)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

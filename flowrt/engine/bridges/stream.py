@@ -1,0 +1,184 @@
+"""A network as something to iterate over."""
+
+import asyncio
+import contextlib
+import contextvars
+import threading
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Generator, Iterable
+from typing import Any, Self
+
+import trio
+
+from flowrt.engine import api
+from flowrt.engine.bridges import asyncio_host
+from flowrt.engine.bridges.background import Background
+from flowrt.engine.bridges.inbox import Inbox
+from flowrt.engine.bridges.mailbox import END, Closed, Mailbox
+from flowrt.engine.run import Result, TraceTarget
+from flowrt.model.actor import Actor
+from flowrt.model.methods import action
+from flowrt.model.network import Network
+from flowrt.model.origin import mistake
+from flowrt.model.part import Part
+from flowrt.model.ports import In, Port
+from flowrt.trace.events import Level
+
+
+class _Output(Actor):
+    item = In[Any]()
+
+    def __init__(self, mailbox: Mailbox[Any]) -> None:
+        self._mailbox = mailbox
+
+    @action
+    async def hand_over(self, item: Any) -> None:
+        await self._mailbox.put_async(item)
+
+
+class Stream:
+    """What comes out of a chain of actors, for one `for` or `async for` loop.
+
+    The run begins with the loop, and leaving the loop early interrupts it. Whatever `fr.run` would
+    raise, and whatever `source` raises, is raised by the loop.
+
+    Args:
+        source: An iterable, an async iterable, or an actor or network with one output.
+        chain: The actors and networks that follow, as for `Network.connect`.
+        lanes, trace, log_level: As for `fr.run`.
+    """
+
+    def __init__(
+        self,
+        source: Iterable[Any] | AsyncIterable[Any] | Part | Port,
+        *chain: Part | Port,
+        lanes: int | None = None,
+        trace: TraceTarget = True,
+        log_level: Level = "info",
+    ) -> None:
+        #: What the run did, once the loop has come to its end.
+        self.result: Result | None = None
+        self._inbox, self._outputs = Inbox[Any]().named("input"), Mailbox[Any]()
+        self._items = source if isinstance(source, Iterable | AsyncIterable) else None
+        self._network = Network()
+        self._network.connect(
+            self._inbox if isinstance(source, Iterable | AsyncIterable) else source,
+            *chain,
+            _Output(self._outputs).named("output"),
+        )
+        self._prepare = lambda: api._prepare(self._network, lanes, trace, log_level)
+        self._background: Background | None = None
+        self._stop_feeding: Callable[[], object] = lambda: None
+
+    def stop(self) -> None:
+        """End the sources. The loop goes on until the rest has drained."""
+        self._network.stop()
+
+    def __iter__(self) -> Generator[Any, None, None]:
+        if not isinstance(self._items, Iterable | None):
+            raise mistake("The source is an async iterable, so the loop must be an `async for`.")
+        background = self._begin()
+        try:
+            while (token := self._outputs.take()) is not END:
+                yield token
+            self.result = background.result()
+        finally:
+            background.halt()
+
+    def __aiter__(self) -> AsyncIterator[Any]:
+        with asyncio_host.lent():
+            background = self._begin()
+        return _AsyncLoop(self, background)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._background:
+            self._background.halt()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Wait until the actors are closed, which a `break` from `async for` cannot do."""
+        if self._background:
+            await self._background.halt_async()
+
+    def _begin(self) -> Background:
+        if self._background:
+            raise mistake("A stream is iterated over once. Make another, with new actors.")
+        self._background = background = Background(self._prepare(), on_end=self._outputs.close)
+        if isinstance(self._items, Iterable):
+            threading.Thread(
+                target=contextvars.copy_context().run,
+                args=(self._feed, self._items, background),
+                name="flowrt input",
+                daemon=True,  # It may be blocked in the iterable for ever.
+            ).start()
+        elif self._items is not None:
+            self._stop_feeding = _spawn(self._feed_async, self._items, background)
+        return background
+
+    def _feed(self, items: Iterable[Any], background: Background) -> None:
+        with self._feeding(background):
+            for item in items:
+                self._inbox.send(item)
+
+    async def _feed_async(self, items: AsyncIterable[Any], background: Background) -> None:
+        with self._feeding(background):
+            async for item in items:
+                await self._inbox.send_async(item)
+
+    @contextlib.contextmanager
+    def _feeding(self, background: Background) -> Generator[None, None, None]:
+        try:
+            yield
+        except Closed:
+            return
+        except (asyncio.CancelledError, trio.Cancelled):
+            background.interrupt()
+            raise
+        except BaseException as error:
+            background.interrupt(error)  # Not a clean end, or a cut input would look complete.
+        else:
+            self._inbox.close()
+
+
+class _AsyncLoop:
+    """Not an async generator, which nothing would close at the `break` itself."""
+
+    def __init__(self, stream: Stream, background: Background) -> None:
+        self._stream, self._background = stream, background
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        # A turn for the caller's other tasks, and for its time-outs, even if a token is waiting.
+        await (trio.lowlevel.checkpoint() if trio.lowlevel.in_trio_task() else asyncio.sleep(0))
+        token = await self._stream._outputs.take_async()
+        if token is END:
+            self._stream.result = self._background.result()
+            raise StopAsyncIteration
+        return token
+
+    def __del__(self) -> None:
+        self._background.interrupt()
+        with contextlib.suppress(RuntimeError):  # The caller's loop is over, and its tasks too.
+            self._stream._stop_feeding()
+
+
+def _spawn(function: Callable[..., Any], *arguments: Any) -> Callable[[], object]:
+    """Start a task in the caller's loop, and give what cancels it from any thread."""
+    if not trio.lowlevel.in_trio_task():
+        task = asyncio.create_task(function(*arguments))
+        return lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+
+    scope, token = trio.CancelScope(), trio.lowlevel.current_trio_token()
+
+    async def run() -> None:
+        with scope:
+            await function(*arguments)
+
+    trio.lowlevel.spawn_system_task(run, context=contextvars.copy_context())
+    return lambda: token.run_sync_soon(scope.cancel)
