@@ -1,5 +1,6 @@
 """Finding an app, loading it, and making its network from the words of a command line."""
 
+import ast
 import contextlib
 import importlib.machinery
 import importlib.resources
@@ -10,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, UnusedCliTokensError
 
 from flowrt.cli import parser
 from flowrt.cli.report import UsersCodeError
@@ -32,6 +33,12 @@ def command_line(app: str) -> App:
 def build(app: str, arguments: Sequence[str]) -> Network:
     try:
         function, bound, _ = command_line(app).parse_args(map(_as_value, arguments))
+    except UnusedCliTokensError as error:
+        word, *_ = error.unused_tokens or [""]
+        raise InputError(
+            f"Unexpected argument {word!r}: an option's name may be missing before it. "
+            f"See `flowrt run {app} --help`."
+        ) from None
     except CycloptsError as error:
         raise InputError(f"{error} See `flowrt run {app} --help`.") from None
     with _blaming(app, function.__code__.co_filename):
@@ -53,22 +60,34 @@ def _as_value(argument: str) -> str:
     return _Dash(argument) if argument == "-" else argument
 
 
+def bundled() -> dict[str, Path]:
+    """The entry file of each app that comes with flowrt, by name."""
+    root = Path(str(importlib.resources.files("flowrt.apps")))
+    entries = sorted(root.rglob(_ENTRY))
+    return {entry.parent.relative_to(root).as_posix(): entry for entry in entries}
+
+
 def _find(app: str) -> Path:
+    try:
+        return _look_up(app)
+    except OSError as error:
+        raise InputError(f"The app {app} cannot be read: {error.strerror}.") from None
+
+
+def _look_up(app: str) -> Path:
     path = Path(app)
     if path.is_file():
         return path
     if (path / _ENTRY).is_file():
         return path / _ENTRY
-    root = Path(str(importlib.resources.files("flowrt.apps")))
-    bundled = {entry.parent.relative_to(root).as_posix(): entry for entry in root.rglob(_ENTRY)}
-    name = path.as_posix().removeprefix("apps/")
-    if name in bundled:
-        return bundled[name]
+    name, entries = path.as_posix().removeprefix("apps/"), bundled()
+    if name in entries:
+        return entries[name]
     if path.is_dir():
         raise InputError(f"{app} has no {_ENTRY}. An app is a .py file, or a folder with one.")
     if path.with_name(f"{path.name}.py").is_file():
         raise InputError(f"There is no app {app}. Did you mean {app}.py?")
-    raise InputError(f"There is no file, folder or bundled app {app}. {suggestion(name, bundled)}")
+    raise InputError(f"There is no file, folder or bundled app {app}. {suggestion(name, entries)}")
 
 
 def _load(path: Path) -> Callable[..., object]:
@@ -84,11 +103,23 @@ def _load(path: Path) -> Callable[..., object]:
     spec.has_location = True
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     with _blaming(path.name, str(path)):
+        _refuse_running_itself(path)
         loader.exec_module(module)
     function: Callable[..., object] | None = getattr(module, "network", None)
     if not callable(function):
         raise NetworkError(f"{path.name} is not an app: it needs a `def network() -> fr.Network`.")
     return function
+
+
+def _refuse_running_itself(path: Path) -> None:
+    """Such an app would run once as it is loaded, even for `--help`, and then again."""
+    for statement in ast.parse(path.read_bytes(), path).body:
+        for node in ast.walk(statement) if isinstance(statement, ast.Expr | ast.Assign) else ():
+            if isinstance(node, ast.Call) and ast.unparse(node.func) in ("fr.run", "flowrt.run"):
+                raise NetworkError(
+                    f"{path.name} runs a network as it is loaded. Put that line under "
+                    f'`if __name__ == "__main__":`   ({Origin(str(path), node.lineno)})'
+                )
 
 
 @contextlib.contextmanager

@@ -1,0 +1,149 @@
+"""Making tuples of the tokens of several streams: by position, by key, or by time."""
+
+import itertools
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
+
+import structlog
+
+import flowrt as fr
+from flowrt.actors._settings import function_for, whole
+
+T = TypeVar("T")
+V = TypeVar("V")
+
+log = structlog.get_logger()
+
+_NO_VALUE: Any = object()
+
+
+class zip(fr.Actor):
+    """Sends a tuple of one token from each of its `count` `inputs`, and ends with the shortest.
+
+    >>> feed(zip(2), inputs=[["a", "b"], [1, 2]])
+    {'out': [('a', 1), ('b', 2)]}
+    """
+
+    out = fr.Out[tuple[Any, ...]]()
+
+    def __init__(self, count: int = 2) -> None:
+        self.inputs = [fr.In[Any]() for _ in range(whole("The count of inputs", count))]
+
+    @fr.action
+    def pair(self, inputs: list[Any]) -> None:
+        self.out.put(tuple(inputs))
+
+
+class latest(fr.Actor, Generic[T, V]):
+    """Sends `(item, value)` for each `item`, with the newest token that has come to `value`.
+
+    Items wait for a first value, unless there is an `initial` one. It ends with its items.
+
+    >>> feed(latest(initial=0.5), item=["a", "b"])
+    {'out': [('a', 0.5), ('b', 0.5)]}
+    """
+
+    item: fr.In[T] = fr.In()
+    value: fr.In[V] = fr.In(control=True)
+    out: fr.Out[tuple[T, V]] = fr.Out()
+
+    def __init__(self, *, initial: V = _NO_VALUE) -> None:
+        self._value = initial
+
+    @fr.action(give=0)
+    def update(self, value: V) -> None:
+        self._value = value
+
+    @fr.action(guard=lambda self: self._value is not _NO_VALUE)
+    def pair(self, item: T) -> None:
+        self.out.put((item, self._value))
+
+
+class join(fr.Actor):
+    """Sends a tuple of one token from each of its `count` `inputs`, all with the same key.
+
+    Tokens with equal keys are paired in the order in which they came.
+
+    Args:
+        key: Gives the key of a token, from any input.
+        count: How many inputs there are.
+        limit: How many tokens of each input may wait for their partners. An input that has that
+            many is held back.
+        partial: Expect tokens to be missing, as after a lossy channel. No input is held back: its
+            oldest token leaves instead, with None for each partner that has not come. So do all
+            that wait at the end, which are otherwise dropped with a warning.
+
+    >>> feed(join(key=str.lower, partial=True), inputs=[["a", "b"], ["B"]])
+    {'out': [('b', 'B'), ('a', None)]}
+    """
+
+    out = fr.Out[tuple[Any, ...]]()
+
+    def __init__(
+        self,
+        key: Callable[[Any], Hashable],
+        count: int = 2,
+        *,
+        limit: int = 1024,
+        partial: bool = False,
+    ) -> None:
+        self.inputs = [fr.In[Any]() for _ in range(whole("The count of inputs", count))]
+        self._key, self._partial = function_for("join", key), partial
+        self._limit = whole("The limit of a join", limit)
+        self._waiting = [_Waiting() for _ in self.inputs]
+        self._clock = itertools.count()
+
+    def _has_place(self, inputs: Any, index: int) -> bool:
+        own = self._waiting[index]
+        if len(own.keys) < self._limit:
+            return True
+        key = self._key(inputs)
+        return all(key in other.tokens for other in self._waiting if other is not own)
+
+    @fr.action(each="inputs", guard=_has_place)
+    def match(self, inputs: Any, index: int) -> None:
+        key = self._key(inputs)
+        self._waiting[index].add(key, inputs, next(self._clock))
+        if all(key in waiting.tokens for waiting in self._waiting):
+            self._send(key)
+
+    @fr.action(each="inputs", guard=lambda self: self._partial)
+    def give_up(self, inputs: Any, index: int) -> None:
+        """Tried last, so only when no partner is waiting to be read."""
+        self._send(next(iter(self._waiting[index].keys.values())))
+        self.match(inputs, index)
+
+    def finish(self) -> None:
+        left = sorted(entry for waiting in self._waiting for entry in waiting.keys.items())
+        if self._partial:
+            for arrival, key in left:
+                if any(arrival in waiting.keys for waiting in self._waiting):
+                    self._send(key)
+        elif left:
+            log.warning("tokens found no partner; partial=True would send them", count=len(left))
+
+    def _send(self, key: Hashable) -> None:
+        self.out.put(tuple(waiting.remove(key) for waiting in self._waiting))
+
+
+class _Waiting:
+    """The tokens of one input of a join, to be found by key or by age."""
+
+    def __init__(self) -> None:
+        self.tokens: dict[Hashable, deque[tuple[int, Any]]] = {}
+        self.keys: OrderedDict[int, Hashable] = OrderedDict()
+
+    def add(self, key: Hashable, token: Any, arrival: int) -> None:
+        self.tokens.setdefault(key, deque()).append((arrival, token))
+        self.keys[arrival] = key
+
+    def remove(self, key: Hashable) -> Any:
+        """The oldest token with `key`, or None."""
+        if key not in self.tokens:
+            return None
+        arrival, token = self.tokens[key].popleft()
+        del self.keys[arrival]
+        if not self.tokens[key]:
+            del self.tokens[key]
+        return token

@@ -1,0 +1,55 @@
+"""Applying a plain function to each token."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, TypeVar
+
+import flowrt as fr
+from flowrt.actors._settings import function_for
+
+T = TypeVar("T")
+
+
+def map(function: Callable[[Any], Any], *, pure: bool = False) -> Any:
+    """Sends `function(item)`, unless that is None. The actor takes the function's name.
+
+    The function may be async. `pure` promises no state and no side effect.
+
+    >>> list(fr.Stream(["1", "2"], map(int)))
+    [1, 2]
+    """
+    is_async = inspect.iscoroutinefunction(function_for("map", function))
+    actor = fr.actor(pure=pure)(_apply_async if is_async else _apply)(function=function)
+    name = getattr(function, "__name__", "")
+    return actor.named(name if name.isidentifier() else "map")
+
+
+def _apply(item: Any, *, function: Callable[[Any], Any]) -> Any:
+    return function(item)
+
+
+async def _apply_async(item: Any, *, function: Callable[[Any], Awaitable[Any]]) -> Any:
+    return await function(item)
+
+
+class filter(fr.Actor, Generic[T]):
+    """Passes on the items for which `test(item)` is true.
+
+    >>> list(fr.Stream(["a", "1", "b"], filter(str.isalpha)))
+    ['a', 'b']
+    """
+
+    item: fr.In[T] = fr.In()
+    out: fr.Out[T] = fr.Out()
+
+    def __init__(self, test: Callable[[T], object]) -> None:
+        if inspect.iscoroutinefunction(test):
+            raise fr.NetworkError(
+                "filter cannot await its test. Use map, and return None for an item to leave out."
+            )
+        self._test = function_for("filter", test)
+
+    @fr.action
+    def sift(self, item: T) -> None:
+        if self._test(item):
+            self.out.put(item)

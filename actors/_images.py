@@ -1,0 +1,125 @@
+"""Images as arrays, by way of Pillow, which is loaded when the first is read or written."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+import flowrt as fr
+from flowrt.actors._input import PathName, refusing_errors
+from flowrt.actors._output import NumberedWriter
+from flowrt.actors._settings import whole
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Mode = Literal["RGB", "RGBA", "L"]
+
+#: Pillow knows more formats, and hands one of them to another program.
+_FORMATS = {
+    ".avif": "AVIF",
+    ".bmp": "BMP",
+    ".gif": "GIF",
+    ".jpeg": "JPEG",
+    ".jpg": "JPEG",
+    ".png": "PNG",
+    ".ppm": "PPM",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".webp": "WEBP",
+}
+
+
+def read_image(*, mode: Mode = "RGB", size: tuple[int, int] | None = None) -> Any:
+    """Takes the path or the bytes of an image on `file`, and sends its pixels as `uint8`.
+
+    They are as a viewer shows them: upright, and on white where `mode` has no transparency. A bad
+    file raises `fr.InputError`. The actor is pure, so it can be replicated.
+
+    Args:
+        mode: Three channels, four with transparency, or grey with no axis for channels.
+        size: The width and the height to scale to.
+
+    >>> _ = feed(write_images("dot.png"), image=[np.full((2, 3), 200, np.uint8)])
+    >>> [image.shape for image in fr.Stream(["dot-0001.png"], read_image())]
+    [(2, 3, 3)]
+    """
+    if mode not in get_args(Mode):
+        raise fr.NetworkError(f"mode is one of {', '.join(get_args(Mode))}, not {mode!r}.")
+    if size is not None:
+        if np.shape(size) != (2,):
+            raise fr.NetworkError(f"The size of an image is (width, height), not {size!r}.")
+        size = whole("A width", size[0]), whole("A height", size[1])
+    return fr.actor(pure=True)(_read_image)(mode=mode, size=size).named("read_image")
+
+
+def _read_image(
+    file: PathName | bytes, *, mode: Mode, size: tuple[int, int] | None
+) -> NDArray[np.uint8]:
+    from PIL import Image, ImageOps
+
+    is_data = isinstance(file, bytes | bytearray | memoryview)
+    label = "The data" if is_data else repr(str(file))
+    with refusing_errors(label):
+        opened = io.BytesIO(file) if is_data else Path(file).open("rb")  # type: ignore[arg-type]  # noqa: SIM115
+    Image.init()
+    formats = [name for name in dict.fromkeys(_FORMATS.values()) if name in Image.OPEN]
+    try:
+        with opened, Image.open(opened, formats=formats) as image:
+            if size:  # JPEG can skip detail that would be scaled away, whichever way is up.
+                image.draft(None, (max(size), max(size)))
+            ImageOps.exif_transpose(image, in_place=True)
+            shown = _converted(image, mode)
+            return np.asarray(shown.resize(size, Image.Resampling.BILINEAR) if size else shown)
+    except Image.UnidentifiedImageError:
+        raise fr.InputError(f"{label} is not an image in {', '.join(formats)}.") from None
+    except Exception as error:  # Pillow's decoders raise many kinds.
+        raise fr.InputError(f"{label} is an image that cannot be decoded: {error}") from None
+
+
+def _converted(image: "Image", mode: Mode) -> "Image":
+    from PIL import Image
+
+    if image.mode.startswith("I"):  # Pillow would clip 16 bits, not scale them.
+        image = Image.fromarray((np.asarray(image).clip(0, 0xFFFF) >> 8).astype(np.uint8))
+    elif image.mode == "F":
+        raise ValueError("its samples are floats, with no stated range")
+    if mode != "RGBA" and image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image if image.mode == mode else image.convert(mode)
+
+
+class write_images(NumberedWriter):
+    """Writes each `uint8` array, grey, RGB or RGBA, in the format that the name's ending says.
+
+    Files are numbered from 1: `a.png` gives `a-0001.png`, unless it holds a field such as `%03d`.
+    """
+
+    image = fr.In[NDArray[np.uint8]]()
+
+    def __init__(self, path: PathName) -> None:
+        super().__init__(path)
+        if self._path.suffix.lower() not in _FORMATS:
+            raise fr.InputError(f"{str(path)!r} must end in one of {', '.join(_FORMATS)}.")
+
+    @fr.action
+    def write(self, image: NDArray[np.uint8]) -> None:
+        from PIL import Image
+
+        with self._next_file() as file:
+            Image.fromarray(pixels(image)).save(file, _FORMATS[self._path.suffix.lower()])
+
+
+def pixels(image: object) -> NDArray[np.uint8]:
+    """`image` as an array that is grey, RGB or RGBA, or else an error that says how to be one."""
+    array = np.asarray(image)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        raise TypeError(
+            "An image is uint8[height, width] or uint8[height, width, 3 or 4], "
+            f"not {array.dtype}{list(array.shape)}. Scale it to 0..255, and use astype(np.uint8)."
+        )
+    return array

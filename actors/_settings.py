@@ -1,0 +1,30 @@
+"""Refusing settings that make no sense, when the actor is made."""
+
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import flowrt as fr
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def whole(subject: str, value: object, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise fr.NetworkError(f"{subject} is a whole number from {least} up, not {value!r}.")
+    return int(value)
+
+
+def positive(subject: str, value: object) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+        raise fr.NetworkError(f"{subject} is a number above 0, not {value!r}.")
+    return float(value)
+
+
+def function_for(actor: str, function: F) -> F:
+    if not callable(function):
+        raise fr.NetworkError(
+            f"{actor} takes a function, not {function!r}. Pass it without calling it:  {actor}(f)"
+        )
+    return function
