@@ -5,20 +5,27 @@ import os
 import shlex
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Group, Parameter, validators
 
 from flowrt.cli import apps, bars, parser, report
 from flowrt.cli.parser import Flag
+from flowrt.cli.watch import Watch
 from flowrt.engine.run import OnSignal, Result, Run
 from flowrt.errors import Error, InputError, OutputError
 from flowrt.text import plural, seconds
 from flowrt.trace import events
 
+_OPTIONS = "Options of flowrt run"
+
 command = parser.make(
-    "run", usage="Usage: flowrt run APP [APP'S ARGUMENTS] [OPTIONS]", help_flags=[]
+    "run",
+    usage="Usage: flowrt run APP [APP'S ARGUMENTS] [OPTIONS]",
+    help_flags=[],
+    group_parameters=_OPTIONS,
 )
 
 
@@ -33,6 +40,9 @@ def run(
     log_level: events.Level = "info",
     log_json: Flag = False,
     on_signal: OnSignal = "stop",
+    watch: Flag = False,
+    capture: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None,
+    no_native: Flag = False,
     help: Annotated[Flag, Parameter(alias="-h")] = False,
 ) -> int:
     """Run an app, and trace it.
@@ -46,12 +56,13 @@ def run(
         log_level: The least level of event to show. `debug` shows every firing and token.
         log_json: Write each line of standard error as a JSON object.
         on_signal: On Ctrl-C or SIGTERM, stop at once, or end the sources and let the rest finish.
+        watch: Show each actor's rate, utilization and input while the run goes on.
+        capture: Keep this actor's tokens in the trace, for `flowrt replay`. May be repeated.
+        no_native: Run native actors as plain Python.
         help: Show this, and with APP the app's own arguments.
     """
     if help or app is None:
-        if app is not None:
-            apps.command_line(app).help_print([])
-        command.help_print([])
+        _show_help(app)
         return 0 if help else InputError.exit_status
     if trace and no_trace:
         raise InputError("--trace and --no-trace contradict each other. Leave one out.")
@@ -60,18 +71,38 @@ def run(
     events.default = events.Scope(console)
     with events.scoped(events.default):
         network = apps.build(app, arguments)
-        job = Run(network, lanes=lanes, trace=trace or not no_trace, console=console)
-        status = _carry_out(job, on_signal, is_named=trace is not None)
+        job = Run(
+            network,
+            lanes=lanes,
+            trace=trace or not no_trace,
+            console=console,
+            capture=capture or (),
+            native=not no_native,
+        )
+        status = _carry_out(job, on_signal, watch=watch, is_named=trace is not None)
+        if capture and job.trace and console.shows("info"):
+            words = ["flowrt", "replay", str(job.trace), capture[0], "--app", app]
+            words += ["--", *arguments] if arguments else []
+            report.say(f"Replay: {shlex.join(words)}", level="info")
     if job.left_lanes_behind:
         _leave_now(status)
     return status
 
 
-def _carry_out(job: Run, on_signal: OnSignal, *, is_named: bool) -> int:
+def _show_help(app: str | None) -> None:
+    if app is None:
+        command.help_print([])
+        return
+    apps.command_line(app).help_print([])
+    options = parser.make("run", usage="", help="", help_flags=[], group_parameters=_OPTIONS)
+    options.group_arguments = Group("Arguments", show=False)
+    options.default(run)
+    options.help_print([])
+
+
+def _carry_out(job: Run, on_signal: OnSignal, *, watch: bool, is_named: bool) -> int:
     try:
-        with bars.drawn(job.status) as draw:
-            if sys.stderr.isatty() and not job.console.as_json:
-                job.supervisor.on_tick = draw
+        with _displayed(job, Watch(job) if watch else None):
             result = job.run(on_signal)
         sys.stdout.flush()  # The summary must not speak of success while output can be lost.
     except (Error, KeyboardInterrupt) as error:
@@ -82,6 +113,19 @@ def _carry_out(job: Run, on_signal: OnSignal, *, is_named: bool) -> int:
     if not job.output_was_closed and job.console.shows("info"):
         report.say(_summary(result, len(job.lanes), is_named), level="info")
     return 0
+
+
+@contextlib.contextmanager
+def _displayed(job: Run, watch: Watch | None) -> Iterator[None]:
+    display = bars.Display(job.status, watch.table if watch else None)
+    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not job.console.as_json:
+        job.supervisor.on_tick, job.debugger.make_way = display.draw, display.hide
+    elif watch:
+        job.supervisor.on_tick = watch.tell
+    try:
+        yield
+    finally:
+        display.hide()
 
 
 def _summary(result: Result, lanes: int, is_named: bool) -> str:

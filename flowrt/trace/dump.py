@@ -1,7 +1,9 @@
 """A trace as events in order of time: those that `--log-level debug` shows during the run."""
 
+import collections
 import dataclasses
 import heapq
+import math
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -9,24 +11,112 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flowrt.errors import InputError
+from flowrt.text import glimpse
+from flowrt.trace import captured, values
+from flowrt.trace.captured import Ports, Step
 from flowrt.trace.history import NOBODY, ActorHistory, ChannelHistory, History
 
 Timed = tuple[int, dict[str, Any]]
 
 _BLOCK = 256
+#: How many elements of a captured array, or bytes of a captured string of them, are shown.
+_MOST_ELEMENTS = 4096
+_CONTENTS = {"record": "fields", "enum": "value", "other": "view"}
 
 
 def events(history: History) -> Iterator[dict[str, Any]]:
+    try:
+        yield from _events(history)
+    except ValueError as error:  # Captured tokens are not unpacked until now.
+        raise InputError(f"The trace is damaged: {error}. Run the program again.") from None
+
+
+def _events(history: History) -> Iterator[dict[str, Any]]:
     header = history.header
     yield {"event": "network", **dataclasses.asdict(header)}
-    for channel in history.channels:
-        yield from _initial_tokens(channel)
-    streams = [*map(_firings, history.actors), *map(_tokens, history.channels), _logged(history)]
+    steps = captured.steps(history)
+    kept = [_Kept(channel, steps) for channel in history.channels]
+    for channel, own in zip(history.channels, kept, strict=True):
+        yield from _initial_tokens(channel, own)
+    tokens = map(_tokens, history.channels, kept)
+    streams = [*map(_firings, history.actors), *tokens, _logged(history)]
     for _, event in heapq.merge(*streams, key=operator.itemgetter(0)):
         yield event
+    for actor, (*_, last) in steps.items():
+        if last.inputs is not None and last.outputs is None and not last.action.resumes:
+            yield from _unfinished(history, actor, last, last.inputs)
     ending = {} if history.end is None else dataclasses.asdict(history.end)
     ending.pop("time", None)
     yield {"event": "end", "status": history.status, **ending}
+
+
+class _Kept:
+    """The tokens of one channel that were captured at either end, by firing."""
+
+    def __init__(self, channel: ChannelHistory, steps: dict[str, list[Step]]) -> None:
+        sender, receiver = channel.sender.info, channel.receiver.info
+        output, input = sender.outputs[channel.info.output], receiver.inputs[channel.info.input]
+        self._given = {
+            step.firing: iter(step.outputs[output])
+            for step in steps.get(sender.name, ())
+            if step.outputs
+        }
+        self._taken = {
+            step.firing: iter(step.inputs[input])
+            for step in steps.get(receiver.name, ())
+            if step.inputs
+        }
+
+    def value(self, producer: int, consumer: int) -> dict[str, Any]:
+        """Of the channel's next token, if it was captured."""
+        given = next(self._given.get(producer, iter(())), None)
+        taken = next(self._taken.get(consumer, iter(())), None)
+        packed = given or taken
+        return {"value": _as_json(values.unpack(packed))} if packed else {}
+
+
+def _unfinished(
+    history: History, actor: str, step: Step, inputs: Ports
+) -> Iterator[dict[str, Any]]:
+    if history.status != "finished":
+        yield {
+            "event": "unfinished_firing",
+            "actor": actor,
+            "firing": step.firing,
+            "action": step.action.name,
+            "inputs": {
+                port: _as_json(list(map(values.unpack, own))) for port, own in inputs.items()
+            },
+        }
+
+
+def _as_json(value: Any) -> Any:
+    match value:
+        case np.void() if value.dtype.names:
+            return {name: _as_json(value[name]) for name in value.dtype.names}
+        case np.number() | np.bool_() if value.dtype.kind in "biuf":
+            return _as_json(float(value) if value.dtype.kind == "f" else value.item())
+        case None | bool() | str():
+            return value
+        case int() if value.bit_length() <= 64:
+            return value
+        case int():
+            return hex(value)
+        case float() if math.isfinite(value):
+            return value
+        case bytes() | bytearray():
+            return {"bytes": len(value), "hex": value[:_MOST_ELEMENTS].hex()}
+        case np.ndarray():
+            first = list(map(_as_json, value.flat[:_MOST_ELEMENTS]))
+            return {"dtype": str(value.dtype), "shape": list(value.shape), "elements": first}
+        case list() | tuple() | set() | frozenset() | collections.deque():
+            return list(map(_as_json, value))
+        case dict():
+            return {k if isinstance(k, str) else glimpse(k): _as_json(v) for k, v in value.items()}
+        case values.StandIn():
+            return {"type": value.name, _CONTENTS[value.kind]: _as_json(value.contents)}
+    return str(value)
 
 
 def _rows(*columns: NDArray[Any]) -> Iterator[tuple[int, ...]]:
@@ -51,7 +141,7 @@ def _firings(actor: ActorHistory) -> Iterator[Timed]:
         yield start, event
 
 
-def _tokens(channel: ChannelHistory) -> Iterator[Timed]:
+def _tokens(channel: ChannelHistory, kept: _Kept) -> Iterator[Timed]:
     producers, dropped = channel.producers(), set(channel.dropped().tolist())
     rows = _rows(
         channel.sender.firings.end[producers], producers, channel.sizes, channel.consumers()
@@ -65,13 +155,14 @@ def _tokens(channel: ChannelHistory) -> Iterator[Timed]:
             "token": number,
             "bytes": size,
             **_taken_by(channel, consumer),
+            **kept.value(producer, consumer),
         }
         if number in dropped:
             event["dropped"] = True
         yield time - 1, event  # Before the firing that starts as this token's firing ends.
 
 
-def _initial_tokens(channel: ChannelHistory) -> Iterator[dict[str, Any]]:
+def _initial_tokens(channel: ChannelHistory, kept: _Kept) -> Iterator[dict[str, Any]]:
     for first in range(-channel.info.initial, 0, _BLOCK):
         numbers = np.arange(first, min(first + _BLOCK, 0))
         for number, consumer in _rows(numbers, channel.takers(numbers)):
@@ -80,6 +171,7 @@ def _initial_tokens(channel: ChannelHistory) -> Iterator[dict[str, Any]]:
                 "channel": channel.info.name,
                 "token": number,
                 **_taken_by(channel, consumer),
+                **kept.value(NOBODY, consumer),
             }
 
 
