@@ -5,8 +5,12 @@ is private.
 """
 
 from flowrt.engine.api import run, run_async
+from flowrt.engine.bridges.asyncio_host import on_asyncio
+from flowrt.engine.bridges.inbox import Inbox
+from flowrt.engine.bridges.mailbox import Closed
+from flowrt.engine.bridges.stream import Stream
 from flowrt.engine.pool import Pool
-from flowrt.engine.run import Result
+from flowrt.engine.outcome import Result
 from flowrt.engine.status import progress, summarise
 from flowrt.errors import ActorError, Deadlock, Error, InputError, NetworkError, OutputError
 from flowrt.model.actor import Actor
@@ -22,9 +26,11 @@ __version__ = VERSION
 __all__ = [
     "Actor",
     "ActorError",
+    "Closed",
     "Deadlock",
     "Error",
     "In",
+    "Inbox",
     "InputError",
     "Network",
     "NetworkError",
@@ -32,9 +38,11 @@ __all__ = [
     "OutputError",
     "Pool",
     "Result",
+    "Stream",
     "Timer",
     "action",
     "actor",
+    "on_asyncio",
     "progress",
     "run",
     "run_async",

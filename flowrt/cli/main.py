@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from flowrt.cli import parser, profile, report, run, trace
+from flowrt.cli import listing, new, parser, profile, replay, report, run, trace
 from flowrt.engine import failure
-from flowrt.errors import Error, OutputError
+from flowrt.errors import Error, InputError, OutputError
 from flowrt.version import VERSION
 
 USAGE_STATUS = 2
@@ -21,6 +21,9 @@ commands = parser.make(
 commands.command(run.command)
 commands.command(profile.profile)
 commands.command(trace.commands)
+commands.command(replay.command)
+commands.command(new.new)
+commands.command(listing.apps)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             failure.silence_output()
             return 0
         except OSError as error:
+            if error.filename is not None:  # Not standard output, which has none.
+                raise InputError(f"{error.filename}: {error.strerror}.") from None
             failure.silence_output()
             raise OutputError(f"Output cannot be written: {error.strerror}.") from None
     except CycloptsError as error:

@@ -26,7 +26,11 @@ def failure(error: Error | KeyboardInterrupt) -> int:
         say("Interrupted.")
         return INTERRUPTED_STATUS
     cause = error.__cause__
-    if isinstance(error, ActorError | UsersCodeError) and cause and cause.__traceback__:
+    if (
+        isinstance(error, ActorError | UsersCodeError)
+        and cause
+        and (cause.__traceback__ or hasattr(cause, "__notes__"))
+    ):
         say("".join(traceback.format_exception(cause)))
     say(str(error))
     return error.exit_status

@@ -1,11 +1,15 @@
 """Running a network from Python."""
 
+from collections.abc import Iterable
 from typing import get_args
 
-from flowrt.engine.run import OnSignal, Result, Run, TraceTarget
-from flowrt.errors import suggestion
+from flowrt.engine.bridges.background import run_from_any_loop
+from flowrt.engine.outcome import Result
+from flowrt.engine.run import OnSignal, Run
+from flowrt.errors import Error, suggestion
 from flowrt.model.network import Network
 from flowrt.trace.events import LEVELS, Console, Level
+from flowrt.trace.folder import TraceTarget
 
 
 def run(
@@ -14,15 +18,19 @@ def run(
     lanes: int | None = None,
     trace: TraceTarget = True,
     log_level: Level = "info",
+    capture: Iterable[str] = (),
+    native: bool = True,
     on_signal: OnSignal = "stop",
 ) -> Result:
     """Run `network` to its end.
 
     Args:
         network: It runs once.
-        lanes: How many threads share the actors.
+        lanes: The most threads that may share the actors. By default, as many as help.
         trace: True for a new file in `.flowrt/`, False for none, or a path.
         log_level: The least level of event to show. "debug" shows every firing and token.
+        capture: Actors whose tokens the trace keeps, for `flowrt replay`.
+        native: False runs native actors as plain Python.
         on_signal: What Ctrl-C and SIGTERM do. "stop" raises KeyboardInterrupt within a second;
             "drain" ends the sources and lets the rest finish, and a second signal stops.
 
@@ -32,7 +40,11 @@ def run(
         Deadlock: No actor can fire, yet tokens are still to be read.
     """
     _check_choice("on_signal", on_signal, get_args(OnSignal))
-    return _prepare(network, lanes, trace, log_level).run(on_signal)
+    try:
+        return _prepare(network, lanes, trace, log_level, capture, native).run(on_signal)
+    except Error as error:
+        error.__traceback__ = None  # The engine's frames would only bury the message.
+        raise
 
 
 async def run_async(
@@ -41,17 +53,27 @@ async def run_async(
     lanes: int | None = None,
     trace: TraceTarget = True,
     log_level: Level = "info",
+    capture: Iterable[str] = (),
+    native: bool = True,
 ) -> Result:
-    """Like `run`, inside Trio. Cancelling it interrupts the run; signals are left to the caller.
+    """Like `run`, inside Trio or asyncio. Cancelling interrupts it; signals are the caller's.
 
-    The first lane is the caller's own loop, so its actors can use the caller's Trio objects.
+    Under Trio, async actors run in the caller's own loop, so they can use the caller's objects.
     """
-    return await _prepare(network, lanes, trace, log_level).run_async()
+    return await run_from_any_loop(_prepare(network, lanes, trace, log_level, capture, native))
 
 
-def _prepare(network: Network, lanes: int | None, trace: TraceTarget, log_level: Level) -> Run:
+def _prepare(
+    network: Network,
+    lanes: int | None,
+    trace: TraceTarget,
+    log_level: Level,
+    capture: Iterable[str] = (),
+    native: bool = True,
+) -> Run:
     _check_choice("log_level", log_level, LEVELS)
-    return Run(network, lanes=lanes, trace=trace, console=Console(log_level, is_fallback=True))
+    console = Console(log_level, is_fallback=True)
+    return Run(network, lanes=lanes, trace=trace, console=console, capture=capture, native=native)
 
 
 def _check_choice(argument: str, value: str, choices: tuple[str, ...]) -> None:

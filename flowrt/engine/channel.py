@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
-from flowrt.engine.parking import Parking
+from flowrt.engine.parking import Peer
 from flowrt.engine.tokens import seal, writable
 from flowrt.model.graph import Edge
 from flowrt.trace.records import Resized
@@ -26,7 +26,7 @@ CEILING_TOKENS, CEILING_BYTES = 1 << 20, 1 << 30
 
 class Channel:
     def __init__(
-        self, index: int, edge: Edge, sender: Parking, receiver: Parking, writer: Writer
+        self, index: int, edge: Edge, sender: Peer, receiver: Peer, writer: Writer
     ) -> None:
         self.index, self.edge = index, edge
         for token in edge.initial:
@@ -44,8 +44,10 @@ class Channel:
         self.capacity = edge.capacity or max(DEFAULT_TOKENS, self._floor)
         #: A token above this size must be passed to `fit`.
         self.largest_token = math.inf if edge.capacity else CEILING_BYTES // CEILING_TOKENS
-        self._sender, self._receiver, self._writer = sender, receiver, writer
-        self._released = 0
+        self.sender, self.receiver, self._writer = sender, receiver, writer
+        self.is_control = edge.input._control
+        #: Tokens that were let go of, unread, when the channel was closed.
+        self.released = 0
 
     @property
     def least_capacity(self) -> int:
@@ -58,9 +60,9 @@ class Channel:
         return len(self.tokens)
 
     @property
-    def unread(self) -> int:
-        """Tokens beyond those that the channel began with."""
-        return max(0, self.held + self._released - len(self.edge.initial))
+    def surplus(self) -> int:
+        """Unread tokens, less those that the channel began with."""
+        return self.held + self.released - len(self.edge.initial)
 
     def deliver(self, tokens: Iterable[Any]) -> None:
         self.tokens.extend(tokens)
@@ -87,25 +89,25 @@ class Channel:
     def tell_receiver(self) -> None:
         if 0 < self.tokens_awaited <= self.held:
             self.tokens_awaited = 0
-            self._receiver.wake()
+            self.receiver.wake()
 
     def tell_sender(self) -> None:
-        roster, half = self._receiver.roster, self.capacity // 2
-        if len(self.tokens) > half:
-            self.low_water = half
-            roster.owe(self._sender)
-        else:
-            self.low_water = -1
-            roster.forgive(self._sender)
-            self._sender.wake()
+        half = self.capacity // 2
+        at_once = len(self.tokens) <= half
+        self.low_water = -1 if at_once else half
+        self.receiver.wake_sender(self.sender, at_once=at_once)
 
     def end(self) -> None:
         self.ended = True
-        self._receiver.wake()
+        self.receiver.wake()
+
+    def close(self) -> None:
+        self.closed = self.sender.has_closed_output = True
+        self.sender.wake()
 
     def release(self) -> None:
         """Let go of the tokens of a closed channel."""
-        self._released += len(self.tokens)
+        self.released += len(self.tokens)
         self.tokens.clear()
 
     def fit(self, size: int) -> None:
@@ -117,11 +119,15 @@ class Channel:
     def can_grow(self) -> bool:
         return self.edge.capacity is None and self.capacity < self._ceiling
 
+    @property
+    def grown_capacity(self) -> int:
+        return min(2 * self.capacity, self._ceiling)
+
     def grow(self) -> None:
-        """Double an unstated capacity. Only for a quiet network."""
-        self._floor = min(2 * self.capacity, self._ceiling)
+        """Double an unstated capacity, while its sender is blocked."""
+        self._floor = self.grown_capacity
         self._resize(self._floor)
-        self._sender.wake()
+        self.sender.wake()
 
     @property
     def _ceiling(self) -> int:

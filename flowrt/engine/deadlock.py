@@ -14,29 +14,32 @@ _LINES_SHOWN = 12
 Waits = dict[Node, dict[Channel, Node]]
 
 
-def is_stuck(node: Node) -> bool:
-    return node.is_blocked or any(
-        channel.unread and not channel.edge.input._control for channel in node.inputs
-    )
+def _is_stuck(node: Node) -> bool:
+    return node.is_blocked or any(c.surplus > 0 and not c.is_control for c in node.inputs)
 
 
-def channel_to_grow(live: list[Node], topology: Topology) -> Channel | None:
+def channel_to_grow(live: list[Node], asleep: set[Node], topology: Topology) -> Channel | None:
     """The smallest full channel on a cycle of waits. Growing any other would free nobody."""
     waits = _waits(live, topology)
-    full = []
-    for cycle in map(set, digraph.components(live, lambda node: waits[node].values())):
-        full += [
-            channel
-            for node in cycle
-            for channel, other in waits[node].items()
-            if node.is_blocked and other in cycle and channel.can_grow
-        ]
+    full: list[Channel] = []
+    still: set[Node] = set()  # Asleep, and waiting only for others that are.
+    for cycle in digraph.components(live, lambda node: waits.get(node, {}).values())[::-1]:
+        members = set(cycle)
+        awaited = {other for node in cycle for other in waits.get(node, {}).values()}
+        if members <= asleep and awaited - members <= still:
+            still |= members
+            full += [
+                channel
+                for node in cycle
+                for channel, other in waits[node].items()
+                if node.is_blocked and other in members and channel.can_grow
+            ]
     return min(full, key=lambda channel: (channel.capacity, channel.index), default=None)
 
 
 def explain(live: list[Node], topology: Topology) -> str:
     waits = _waits(live, topology)
-    stuck = [node for node in live if is_stuck(node)]
+    stuck = [node for node in live if _is_stuck(node)]
     # Follow the waits to where they end: those actors are the cause, and the rest are held up.
     causes = digraph.closed_components(stuck, lambda node: waits[node].values())
     cause = sorted(next(causes), key=topology.rank.__getitem__)

@@ -12,11 +12,19 @@ from flowrt.text import glimpse
 
 _RUNTIME = tuple(str(Path(__file__).parents[1] / part) + os.sep for part in ("engine", "model"))
 
+_HINTS = {
+    "no running event loop": "Actors run under Trio. Await trio.sleep and the like, or wrap asyncio's in fr.on_asyncio.",
+    "is read-only": "An array is read-only once sent. Make a new one, or declare that the input writes.",
+    "Cancel scope stack corrupted": "An async generator must not yield inside a cancel scope or nursery.",
+}
+
 
 def wrap(error: BaseException, node: Node, hook: str | None) -> BaseException:
     """The exception with which the run ends. `hook` is the method that raised, if no action did."""
     if isinstance(error, InputError | OutputError | KeyboardInterrupt):
         return error
+    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):
+        error = error.__cause__  # Python's wrapping is about our coroutine, and hides their frames.
     if hook is not None or node.rule is None:
         firing, lines = None, [f"{node.name} failed in {hook}()"]
     else:
@@ -24,6 +32,7 @@ def wrap(error: BaseException, node: Node, hook: str | None) -> BaseException:
         where = f" ({action})" if len(node.rules) > 1 else ""
         lines = [f"{node.name} failed in firing {firing}{where}", *_inputs(node)]
     lines[0] += f": {type(error).__name__}" + (f": {text}" if (text := _message(error)) else "")
+    lines += [hint for clue, hint in _HINTS.items() if clue in text]
     failure = ActorError("\n  ".join(lines), node.name, firing)
     failure.__cause__ = error.with_traceback(users_frames(error.__traceback__))
     return failure

@@ -3,88 +3,79 @@
 import contextlib
 import contextvars
 import threading
-import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 import trio
 
-from flowrt.engine.life import Life
+from flowrt.engine.common import Common
 from flowrt.engine.parking import Roster
 from flowrt.trace.cpu import CpuClock
-from flowrt.trace.recorder import Recorder
 
 if TYPE_CHECKING:
-    from flowrt.engine.run import Run
+    from flowrt.engine.life import Life
 
 
 class Lane:
-    def __init__(self, number: int, run: "Run", roster: Roster) -> None:
-        self.number, self.roster = number, roster
+    def __init__(self, number: int, common: Common) -> None:
+        self.number = number
+        self.roster = Roster(common.activity)
         self.cpu = CpuClock()
-        self.lives: list[Life] = []
-        #: The actor whose code this lane is in, or was in when that began to await.
+        #: The actor whose code the lane's thread is in.
         self.running: Life | None = None
         self.bursts = 0
-        self.is_done = False
-        self._run = run
-        self._scope = trio.CancelScope()
-        self._token: trio.lowlevel.TrioToken | None = None
-        self._thread_id: int | None = None
+        self._common = common
+        self._arrivals: deque[Callable[[], Awaitable[None]]] = deque()
+        self._loop: tuple[trio.lowlevel.TrioToken, trio.Nursery] | None = None
+        self._is_dismissed = False
+        self._dismissal = trio.Event()
         self._thread: threading.Thread | None = None
-
-    @property
-    def is_current_thread(self) -> bool:
-        return self._thread_id == threading.get_ident()
 
     def start_thread(self) -> None:
         # A daemon, so that a firing that never returns cannot keep the process alive.
         self._thread = threading.Thread(
             target=contextvars.copy_context().run,
-            args=(self._run_loop,),
+            args=(trio.run, self.serve),
             name=f"flowrt lane {self.number}",
             daemon=True,
         )
         self._thread.start()
 
-    def join(self) -> None:
-        if self._thread:
-            self._thread.join()
-
     async def serve(self) -> None:
-        self._token, self._thread_id = trio.lowlevel.current_trio_token(), threading.get_ident()
-        try:
-            with self._scope:
+        """Run the lane until `dismiss`. The run ends its actors; the caller's scopes cannot."""
+        with trio.CancelScope(shield=True):
+            try:
                 async with trio.open_nursery() as nursery:
-                    for life in self.lives:
-                        nursery.start_soon(life.live, name=life.node.name)
-        except BaseException as error:  # The caller's cancellation or Ctrl-C, or a fault of ours.
-            self._run.abort(error)
-            raise
-        finally:
-            self.is_done = True
-            self._run.supervisor.notify()
+                    self._loop = trio.lowlevel.current_trio_token(), nursery
+                    self._admit()
+                    if not self._is_dismissed:
+                        await self._dismissal.wait()
+                    self._loop = None
+            except BaseException as error:  # Ctrl-C in the caller's loop, or a fault of ours.
+                self._common.abort(error)
+
+    def spawn(self, task: Callable[[], Awaitable[None]]) -> None:
+        """Start `task` on this lane, from any thread, whether or not the lane has begun."""
+        self._arrivals.append(task)
+        self.call_soon(self._admit)
 
     def call_soon(self, function: Callable[[], object]) -> None:
         """Have the lane's own thread call `function`. Before and after its run, nothing happens."""
-        if self._token:
+        if loop := self._loop:
             with contextlib.suppress(trio.RunFinishedError):
-                self._token.run_sync_soon(function)
+                loop[0].run_sync_soon(function)
 
-    def cancel(self) -> None:
-        self.call_soon(self._scope.cancel)
+    def dismiss(self) -> None:
+        self._is_dismissed = True
+        self.call_soon(self._dismissal.set)
 
-    def rest(self, recorder: Recorder, now: int) -> None:
-        """The chores between two bursts."""
-        self.bursts += 1
-        supervisor = self._run.supervisor
-        if now - recorder.flushed_at > supervisor.flush_interval_ns or recorder.is_full:
-            recorder.flush()
-        if now > supervisor.overdue_at:
-            # Trio lets go of the GIL too briefly for a waiting thread to get it, and each time
-            # that restarts the wait after which the thread may insist. Ctrl-C would starve.
-            time.sleep(1e-5)
+    def join(self, timeout: float | None) -> bool:
+        """Wait for the lane's thread to end, and say whether it has."""
+        if self._thread:
+            self._thread.join(timeout)
+        return not (self._thread and self._thread.is_alive())
 
-    def _run_loop(self) -> None:
-        with contextlib.suppress(BaseException):  # `serve` has passed it on to the run.
-            trio.run(self.serve)
+    def _admit(self) -> None:
+        while self._arrivals and self._loop:
+            self._loop[1].start_soon(self._arrivals.popleft())

@@ -1,154 +1,259 @@
 """An actor's Trio task: start, bursts and the waits between them, finish and close."""
 
 import contextlib
+import functools
 import inspect
 import math
 import threading
 import time
-from typing import TYPE_CHECKING, Any
+import types
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, Literal
 
 import structlog
 import trio
 
 from flowrt.engine import failure
+from flowrt.engine.common import Common
 from flowrt.engine.ending import Reason
+from flowrt.engine.lane import Lane
 from flowrt.engine.node import Node, clock
 from flowrt.trace import events
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.records import State
 
-if TYPE_CHECKING:
-    from flowrt.engine.lane import Lane
-    from flowrt.engine.run import Run
-
 log = structlog.get_logger()
+
+Stage = Literal["start", "firing", "finish", "close", "gone"]
+
+BUSY, STARVED, QUEUED = State.BUSY, State.STARVED, State.QUEUED  # An enum's members are slow.
 
 
 class Life:
-    def __init__(self, node: Node, run: "Run", lane: "Lane") -> None:
-        self.node, self.lane, self._run = node, lane, run
-        #: The method that is running, or None while the actor fires.
-        self.hook: str | None = "start"
+    def __init__(
+        self, node: Node, lane: Lane, common: Common, retire: Callable[[Node, Reason], None]
+    ) -> None:
+        self.node, self.lane = node, lane
+        self.stage: Stage = "start"
+        #: Whether the run has stopped waiting for this actor, gone or not.
+        self.has_left = False
+        self._common, self._retire = common, retire
         self._has_started = False
-        self._closing = threading.Lock()  # Taken for good by whoever calls close().
-        self._firings = trio.CancelScope()
+        self._scopes: tuple[Lane, trio.CancelScope, trio.CancelScope] | None = None
+        # Each is taken for good by the first thread that gets there.
+        self._closing, self._leaving = threading.Lock(), threading.Lock()
+        node.timed = self._timed
 
-    async def live(self) -> None:
-        node = self.node
-        events.current.set(self._scope())
-        node.recorder.cpu = self.lane.cpu
-        try:
-            if not self._run.is_aborted:
-                await self._start()
-                reason = await self._fire()
-                await self._finish(reason)
-        except trio.Cancelled as cancelled:
-            self._run.abort(cancelled)  # Before leaving, or the others would seem to be deadlocked.
-            raise
-        except BaseException as error:
-            self._run.fail(failure.wrap(error, node, self.hook), node)
-        finally:
-            node.recorder.enter(None, clock())
-            with trio.CancelScope(shield=True):
-                await self._close()
-            self.lane.running = None
-            node.parking.leave()
+    @property
+    def busy_ns(self) -> int:
+        return self.node.recorder.busy_ns
 
-    def interrupt(self) -> None:
-        """Cancel the firing that the actor is awaiting in, from any thread."""
-        self.lane.call_soon(self._firings.cancel)
+    def begin(self) -> None:
+        self._spawn(self.lane, ticket=0)
+
+    def move_to(self, lane: Lane) -> None:
+        """Go on firing on another lane, from the end of the current burst."""
+        self.node.parking.move(lane.roster, functools.partial(self._spawn, lane))
+
+    def stop(self, *, cancel: bool) -> None:
+        """Finish after the current firing; with `cancel`, without waiting for what that awaits."""
+        self.node.part.stopping = True
+        self.node.parking.wake()
+        if cancel and (scopes := self._scopes):
+            scopes[0].call_soon(scopes[2].cancel)
+
+    def halt(self) -> None:
+        """The run has been aborted: go straight to `close`."""
+        self.node.parking.wake()
+        if scopes := self._scopes:
+            scopes[0].call_soon(scopes[1].cancel)
+
+    def abandon(self) -> None:
+        """Let the run go on without this actor, which is stuck in a firing."""
+        self._retire(self.node, Reason.DISMISSED)
+        self._leave()
 
     def close_from_outside(self) -> None:
         """Close an actor that is held up behind another, on a lane that is stuck."""
         if self.lane.running is not self:
-            events.current.set(self._scope())
+            events.current.set(self._event_scope())
             with contextlib.suppress(Exception):
-                trio.run(self._close)
+                trio.run(self._close, _settle)
 
-    async def _start(self) -> None:
-        await self._call("start")
-        self._has_started = True
-        while not (self._run.has_begun or self._run.is_aborted):
-            await self.node.parking.park()
-            self.node.parking.was_woken = False
-        self.node.recorder.enter(State.QUEUED, self._run.began_at or clock())
-        for rule in self.node.rules:
-            if (timer := rule.action.timer) and timer._every and timer._due == math.inf:
-                timer.start(timer._every)
+    def _spawn(self, lane: Lane, ticket: int) -> None:
+        lane.spawn(functools.partial(self._live, lane, ticket))
 
-    async def _fire(self) -> Reason:
-        node, recorder, parking, lane = self.node, self.node.recorder, self.node.parking, self.lane
-        now = clock()
-        recorder.enter(State.BUSY, now)
-        node.commit_hook("start", now)
-        self.hook = None
-        with self._firings:
-            while not node.part.stopping and not self._run.is_aborted:
-                parking.was_woken = False
-                lane.running = self
-                state = await node.burst(now)
-                lane.running = None
-                if state is State.STARVED and node.is_exhausted():
-                    return Reason.EXHAUSTED
-                if node.part.stopping:
-                    break
-                now = clock()
-                waits_for = NO_CHANNEL
-                if state is State.STARVED and node.next_timer < math.inf:
-                    state = State.TIMER
-                elif state is not State.QUEUED and node.obstacle:
-                    waits_for = node.obstacle.index
-                recorder.enter(state, now, waits_for)
-                lane.rest(recorder, now)
-                if state is State.QUEUED:
-                    await trio.lowlevel.checkpoint()
+    async def _live(self, lane: Lane, ticket: int) -> None:
+        if not self.node.parking.claim(ticket):
+            return
+        self._settle_on(lane)
+        whole, firings = trio.CancelScope(), trio.CancelScope()
+        self._scopes = lane, whole, firings
+        try:
+            with whole:
+                if not await self._start():
+                    return
+                reason: Reason | None = Reason.DISMISSED
+                with firings:
+                    reason = await self._fire()
+                if reason is None:
+                    return
+                await self._finish(reason)
+        except BaseException as error:
+            self._fail(error)
+        self.node.recorder.enter(None, clock())
+        with trio.CancelScope(shield=True):
+            await self._close(self._awaited)
+        self.stage = "gone"
+        self._step_aside()
+        self._leave()
+
+    def _settle_on(self, lane: Lane) -> None:
+        recorder = self.node.recorder
+        if lane is not self.lane:
+            recorder.flush()  # A chunk names one lane.
+        self.lane, recorder.lane, recorder.cpu = lane, lane.number, lane.cpu
+        lane.running = self
+        trio.lowlevel.current_task().name = self.node.name
+        events.current.set(self._event_scope())
+
+    async def _start(self) -> bool:
+        """Call `start`, and wait for all the others. False if the actor has moved meanwhile."""
+        node, common = self.node, self._common
+        if self.stage != "start" or common.aborted:
+            return True
+        if not self._has_started:
+            await self._awaited(self._call("start"))
+            self._has_started = True
+        while not (common.began_at or common.aborted):
+            self._step_aside()
+            if not await node.parking.pause(math.inf, trio.lowlevel.current_trio_token()):
+                return False
+            self.lane.running, node.parking.was_woken = self, False
+        if not common.aborted:
+            node.recorder.enter(QUEUED, common.began_at)
+            node.recorder.enter(BUSY, now := clock())
+            node.begin(now)
+            self.stage = "firing"
+        return True
+
+    async def _fire(self) -> Reason | None:
+        """Fire in bursts until the actor ends, and say why it did. None if it has moved."""
+        node, common, lane = self.node, self._common, self.lane
+        recorder, parking, part = node.recorder, node.parking, node.part
+        token = trio.lowlevel.current_trio_token()
+        while not (part.stopping or common.aborted):
+            now = clock()
+            recorder.resume(parking.ready_at, now)
+            parking.was_woken, lane.running = False, self
+            state = await node.burst(now)
+            if state is STARVED and node.is_exhausted():
+                return Reason.EXHAUSTED
+            if part.stopping or common.aborted:
+                break
+
+            now, timeout = clock(), None
+            if state is QUEUED:
+                recorder.enter(QUEUED, now)
+            else:
+                timeout = max(0.0, node.next_timer - time.monotonic())
+                if state is STARVED and timeout < math.inf:
+                    recorder.enter(State.TIMER, now)
                 else:
-                    await parking.park(max(0, node.next_timer - time.monotonic()))
-                    recorder.enter(State.QUEUED, parking.ready_at)
-                now = clock()
-                recorder.enter(State.BUSY, now)
+                    recorder.enter(state, now, node.obstacle.index if node.obstacle else NO_CHANNEL)
+            self._step_aside()
+            if now - recorder.flushed_at > common.flush_interval_ns or recorder.is_full:
+                recorder.flush()
+            if now > common.overdue_at:
+                # Trio lets go of the GIL too briefly for a waiting thread to get it, and each time
+                # that restarts the wait after which the thread may insist. Ctrl-C would starve.
+                time.sleep(1e-5)
+            if not await parking.pause(timeout, token):
+                return None
         return Reason.STOPPED_ITSELF
 
     async def _finish(self, reason: Reason) -> None:
-        if self._run.is_aborted:
+        if self._common.aborted:
             return
         node, now = self.node, clock()
-        node.recorder.enter(State.BUSY, now)
-        await self._call("finish")
+        node.recorder.resume(node.parking.ready_at, now)
+        self.lane.running = self
+        if inspect.isawaitable(result := self._call("finish")):
+            await self._timed(result)
         node.commit_hook("finish", now)
-        self._run.endings.retire(node, reason)
+        self._retire(node, reason)
 
-    async def _close(self) -> None:
+    async def _close(self, settle: Callable[[Any], Awaitable[None]]) -> None:
         if not self._closing.acquire(blocking=False):
             return
+        self.stage = "close"
         try:
             try:
-                self.hook = "close"
                 if self.node.generator:
-                    await _settle(self.node.generator.close())
+                    await settle(self.node.generator.close())
             finally:
-                await self._call("close")
+                await settle(self._call("close"))
         except BaseException as error:
-            if not self._run.is_aborted:
-                self._run.fail(failure.wrap(error, self.node, "close"), self.node)
+            if not self._common.aborted:
+                self._fail(error)
             elif self._has_started:  # Otherwise it is likely to miss what start() would have made.
                 log.warning("close() failed as well", error=repr(error))
 
-    async def _call(self, hook: str) -> None:
-        self.hook = hook
-        actor, is_own_task = self.node.actor, self.lane.is_current_thread
-        if is_own_task:
-            self.lane.running = self
+    def _call(self, hook: Literal["start", "finish", "close"]) -> Any:
+        self.stage, actor = hook, self.node.actor
         # By way of the class, because an attribute such as `self.start` hides the method.
-        await _settle(getattr(type(actor), hook)(actor))
-        if is_own_task:
-            self.lane.running = None
+        return getattr(type(actor), hook)(actor)
 
-    def _scope(self) -> events.Scope:
+    async def _awaited(self, result: Any) -> None:
+        self.lane.running = self
+        if inspect.isawaitable(result):
+            await self._timed(result)
+
+    @types.coroutine
+    def _timed(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
+        """Await something, and account for the time for which it is suspended."""
+        recorder, roster = self.node.recorder, self.lane.roster
+        steps, message, is_recorded = awaitable.__await__(), None, recorder.is_busy
+        try:
+            while True:
+                trap = steps.send(message)
+                if is_recorded:
+                    recorder.enter(State.AWAITING, clock())
+                roster.step_out()
+                self._step_aside()
+                message = yield trap  # Trio never throws into a task: it sends an outcome.
+                roster.step_in()
+                self.lane.running = self
+                if is_recorded:
+                    recorder.enter(BUSY, clock())
+        except StopIteration as stop:
+            return stop.value
+
+    def _step_aside(self) -> None:
+        self.lane.running = None
+        self.lane.bursts += 1
+        if self._common.on_pause:
+            self._common.on_pause()
+
+    def _leave(self) -> None:
+        if self._leaving.acquire(blocking=False):
+            self.has_left = True
+            self.node.parking.leave()
+            self._common.notify()
+
+    def _fail(self, error: BaseException) -> None:
+        if failure.is_closed_output(error):
+            failure.silence_output()
+            self._common.abort(None)
+        else:
+            hook = None if self.stage == "firing" else self.stage
+            self._common.abort(failure.wrap(error, self.node, hook), self.node.name)
+
+    def _event_scope(self) -> events.Scope:
         def firing() -> int | None:
-            return self.node.recorder.fired if self.hook is None else None
+            return self.node.recorder.fired if self.stage == "firing" else None
 
-        return events.Scope(self._run.console, self._run.writer, self.node.name, firing)
+        return events.Scope(self._common.console, self._common.writer, self.node.name, firing)
 
 
 async def _settle(result: Any) -> None:

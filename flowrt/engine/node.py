@@ -8,9 +8,8 @@ firing starts before those that fed it have ended.
 import dataclasses
 import math
 import time
-import types
-from collections.abc import Awaitable
-from collections.abc import Generator as Steps
+from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from flowrt.engine import narration, streaming
@@ -47,6 +46,7 @@ class Node:
         narrates: bool,
     ) -> None:
         self.index, self.name, self.actor = index, vertex.name, vertex.actor
+        self.vertex = vertex
         self.part, self.parking = vertex.actor._part, parking
         self.inputs, self.outputs = channels
         self._writer, self._narrates = writer, narrates
@@ -58,6 +58,11 @@ class Node:
             for index, action in enumerate(vertex.actions)
             if by_port.keys() >= action.takes.keys()  # A control input may be unconnected.
         ]
+        # The variants of an action with `each` take turns, so that a busy port starves no other.
+        turns: dict[str, deque[Rule]] = {}
+        for rule in self.rules:
+            turns.setdefault(rule.action.name.partition("[")[0], deque()).append(rule)
+        self._turns = list(turns.values())
         self.is_source = not any(rule.reads_data for rule in self.rules)
         self.generator: Generator | None = None
         self._resume: Rule | None = None
@@ -85,8 +90,8 @@ class Node:
         self.obstacle: Channel | None = None
         self.next_timer = math.inf
         self.is_blocked = False
-        #: Set, from any thread, when one of `outputs` has been closed.
-        self.has_closed_output = False
+        #: Wraps what an async firing awaits, to account for the time.
+        self.timed: Callable[[Awaitable[Any]], Awaitable[Any]] = lambda awaitable: awaitable
 
     def show_to(self, witness: Witness) -> None:
         self._witness = witness
@@ -94,7 +99,7 @@ class Node:
 
     async def burst(self, began: int) -> State:
         """Fire until something is lacking or the slice is over, and say which."""
-        if self.has_closed_output:
+        if self.parking.has_closed_output:
             self.drop_closed_outputs()
         deadline = began + SLICE_NS
         self.is_blocked = False
@@ -133,20 +138,23 @@ class Node:
             self.rule = self._resume
             return self._resume
         self.obstacle, self.next_timer = None, math.inf
-        for rule in self.rules:
-            for channel, count in rule.takes:
-                if len(channel.tokens) < count and channel.lacks_tokens(count):
-                    if self.obstacle is None or self.obstacle.edge.input._control:
-                        self.obstacle = channel
-                    break
-            else:
-                timer, guard = rule.action.timer, rule.action.guard
-                if timer and timer._due > time.monotonic():
-                    self.next_timer = min(self.next_timer, timer._due)
-                    continue
-                self.rule = rule
-                if guard is None or guard(rule.arguments()):
-                    return rule
+        for turn in self._turns:
+            for tried, rule in enumerate(turn, 1):
+                for channel, count in rule.takes:
+                    if len(channel.tokens) < count and channel.lacks_tokens(count):
+                        if self.obstacle is None or self.obstacle.is_control:
+                            self.obstacle = channel
+                        break
+                else:
+                    timer, guard = rule.action.timer, rule.action.guard
+                    if timer and timer._due > time.monotonic():
+                        self.next_timer = min(self.next_timer, timer._due)
+                        continue
+                    self.rule = rule
+                    if guard is None or guard(rule.arguments()):
+                        if len(turn) > 1:
+                            turn.rotate(-tried)
+                        return rule
         return None
 
     def _commit(self, action: int, start: int, takes: list[tuple[Channel, int]]) -> int:
@@ -185,38 +193,44 @@ class Node:
             self.part.stopping = True
         return bool(rule.takes)
 
-    @types.coroutine
-    def timed(self, awaitable: Awaitable[Any]) -> Steps[Any, Any, Any]:
-        """Await something, and record the time for which it is suspended."""
-        steps = awaitable.__await__()
-        message = None
-        try:
-            while True:
-                trap = steps.send(message)
-                self.recorder.enter(State.AWAITING, clock())
-                self.parking.roster.step_out()
-                message = yield trap  # Trio never throws into a task: it sends an outcome.
-                self.parking.roster.step_in()
-                self.recorder.enter(State.BUSY, clock())
-        except StopIteration as stop:
-            return stop.value
+    def begin(self, now: int) -> None:
+        """All actors have started."""
+        self.commit_hook("start", now)
+        for rule in self.rules:
+            if (timer := rule.action.timer) and timer._every and timer._due == math.inf:
+                timer.start(timer._every)
+
+    def shut(self) -> None:
+        """The actor has finished: it will neither send nor read again."""
+        for channel in self.outputs:
+            channel.end()
+        for channel in self.inputs:
+            channel.close()
+
+    @property
+    def awaits_timer(self) -> bool:
+        """Whether a timer is pending that keeps the actor alive.
+
+        A repeating one would keep for ever an actor whose input is over, so it keeps only a source.
+        """
+        return any(
+            timer
+            and self.next_timer <= timer._due < math.inf
+            and (self.is_source or rule.reads_data or not timer._every)
+            for rule in self.rules
+            for timer in [rule.action.timer]
+            if (rule.reads_data or not rule.takes) and not rule.is_spent()
+        )
 
     def is_exhausted(self) -> bool:
         """After a burst that starved: whether nothing that keeps the actor alive can come."""
         for rule in self.rules:
-            if rule.is_spent():
-                continue
-            if rule.reads_data:
+            if rule.reads_data and not rule.is_spent():
                 return False
-            timer = rule.action.timer
-            is_pending = timer and not rule.takes and self.next_timer <= timer._due < math.inf
-            # A repeating timer would keep for ever an actor whose input is over.
-            if timer and is_pending and (self.is_source or timer._every is None):
-                return False
-        return True
+        return not self.awaits_timer
 
     def drop_closed_outputs(self) -> None:
-        self.has_closed_output = False
+        self.parking.has_closed_output = False
         for port, outlet in enumerate(self.outlets):
             closed = {channel for channel in outlet.channels if channel.closed}
             outlet.channels = [channel for channel in outlet.channels if channel not in closed]

@@ -1,31 +1,46 @@
-"""How an actor sleeps, is woken from any thread, and how a run knows that all are asleep.
+"""How an actor sleeps, is woken or moved from any thread, and how a run knows that all are asleep.
 
-No wake-up is lost: one that comes while the actor is awake makes its next `park` return at once.
+No wake-up is lost: one that comes while the actor is awake makes its next `pause` return at once.
 The waker, not the sleeper, counts the sleeper as awake again, so the run's count is zero only when
 no actor is running, none is about to, none has a timer pending and none is owed a wake-up.
+
+A move gives the actor to a new task on another lane, and does not wait for the old task, whose lane
+may be stuck. Each task holds a ticket, and one whose ticket is out of date leaves without a trace.
 """
 
 import math
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import trio
 from trio.lowlevel import Abort, Task, TrioToken
 
 
+class Peer(Protocol):
+    """The actor at the other end of a channel: its Parking, or a stand-in if it is far away."""
+
+    has_closed_output: bool
+
+    def wake(self) -> None: ...
+
+    def wake_sender(self, sender: "Peer", *, at_once: bool) -> None:
+        """This actor has made room for `sender`."""
+
+
 class Activity:
     """The count of what keeps a run from being quiet. Its lock guards all of this module."""
 
-    def __init__(self, on_quiet: Callable[[], None]) -> None:
+    def __init__(self) -> None:
         self.lock = threading.Lock()
         self.awake = 0
-        self._on_quiet = on_quiet
+        self.on_quiet: Callable[[], None] = lambda: None
 
     def lower(self) -> None:
         self.awake -= 1
         if self.awake == 0:
-            self._on_quiet()
+            self.on_quiet()
 
 
 class Roster:
@@ -39,29 +54,29 @@ class Roster:
     def __init__(self, activity: Activity) -> None:
         self.activity = activity
         self.runnable = 0
-        self.owed: set[Parking] = set()
+        self.owed: set[Peer] = set()
         self.owed_since = 0
 
-    def owe(self, parking: "Parking") -> None:
+    def owe(self, sender: Peer) -> None:
         with self.activity.lock:
             if not self.owed:
                 self.activity.awake += 1
                 self.owed_since = time.perf_counter_ns()
-            self.owed.add(parking)
+            self.owed.add(sender)
 
-    def forgive(self, parking: "Parking") -> None:
-        """For a running actor that is about to wake `parking` itself."""
+    def forgive(self, sender: Peer) -> None:
+        """For a running actor that is about to wake `sender` itself."""
         with self.activity.lock:
-            if parking in self.owed:
-                self.owed.remove(parking)
+            if sender in self.owed:
+                self.owed.remove(sender)
                 self.activity.awake -= not self.owed
 
     def pay(self) -> None:
         with self.activity.lock:
             owed, self.owed = self.owed, set()
         if owed:
-            for parking in owed:
-                parking.wake()
+            for sender in owed:
+                sender.wake()
             with self.activity.lock:
                 self.activity.lower()
 
@@ -77,6 +92,13 @@ class Roster:
             self.pay()
 
 
+class _Sleeper(NamedTuple):
+    task: Task
+    token: TrioToken
+    thread: int
+    has_timer: bool
+
+
 class Parking:
     """One actor's place to sleep. It counts as awake from now on."""
 
@@ -86,43 +108,68 @@ class Parking:
         roster.activity.awake += 1
         #: Whether a wake-up has come since the actor last cleared this.
         self.was_woken = False
+        #: Set, before a wake-up, when one of the actor's outputs has been closed.
+        self.has_closed_output = False
         #: When the actor could have gone on, which is before its lane gets round to it.
         self.ready_at = 0
-        self._sleeper: tuple[Task, TrioToken, int] | None = None
-        self._counts_as_asleep = False
+        self.sleeper: _Sleeper | None = None
+        self._ticket = 0
+        self._is_running = False
+        self._move: tuple[Roster, Callable[[int], None]] | None = None
 
-    async def park(self, timeout: float = math.inf) -> None:
-        """Sleep until `wake`, or for `timeout` seconds."""
-        roster = self.roster
-        if roster.owed and roster.runnable == 1:
-            roster.pay()
-        task, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
+    def claim(self, ticket: int) -> bool:
+        """Whether the task with `ticket` still has the actor. If so, it does until it pauses."""
         with self._activity.lock:
-            stay_awake = self.was_woken
-            if not stay_awake:
-                self._sleeper = task, token, threading.get_ident()
+            if is_current := ticket == self._ticket:
+                self._is_running = True
+            return is_current
+
+    async def pause(self, timeout: float | None, token: TrioToken) -> bool:
+        """Sleep until `wake` or `timeout`; with None, only let others run. False if moved."""
+        roster, ticket = self.roster, self._ticket
+        if roster.owed and roster.runnable == 1 and timeout is not None:
+            roster.pay()
+        with self._activity.lock:
+            self._is_running = False
+            must_move = self._move is not None
+            if sleeps := timeout is not None and not (self.was_woken or must_move):
+                task, has_timer = trio.lowlevel.current_task(), timeout != math.inf
+                self.sleeper = _Sleeper(task, token, threading.get_ident(), has_timer)
                 roster.runnable -= 1
-                self._counts_as_asleep = timeout == math.inf
-                if self._counts_as_asleep:
+                if not has_timer:
                     self._activity.lower()
-        if stay_awake:
-            self.ready_at = time.perf_counter_ns()
-            await trio.lowlevel.checkpoint()
-        elif timeout == math.inf:
-            await trio.lowlevel.wait_task_rescheduled(self._abort)
+            else:
+                self.ready_at = 0
+        if must_move:
+            self._depart()
+            return False
+        if not sleeps:
+            await trio.lowlevel.cancel_shielded_checkpoint()
+        elif timeout is None or timeout == math.inf:
+            await trio.lowlevel.wait_task_rescheduled(_stay_asleep)
         else:
-            due = time.perf_counter_ns() + int(timeout * 1e9)
-            with trio.move_on_after(timeout):
-                await trio.lowlevel.wait_task_rescheduled(self._abort)
-            self.ready_at = min(self.ready_at, due)
+            await self._sleep(task, timeout)
+        return self.claim(ticket)
 
     def wake(self) -> None:
-        if sleeper := self._rouse():
-            task, token, thread = sleeper
-            if thread == threading.get_ident():
-                trio.lowlevel.reschedule(task)
-            else:
-                token.run_sync_soon(trio.lowlevel.reschedule, task)
+        with self._activity.lock:
+            self.was_woken = True
+            sleeper = self._rouse()
+        _reschedule(sleeper)
+
+    def wake_sender(self, sender: Peer, *, at_once: bool) -> None:
+        if not at_once:
+            self.roster.owe(sender)
+            return
+        if self.roster.owed:
+            self.roster.forgive(sender)
+        sender.wake()
+
+    def move(self, roster: Roster, spawn: Callable[[int], None]) -> None:
+        """Between two bursts, call `spawn` with the ticket for a task on the lane of `roster`."""
+        with self._activity.lock:
+            self._move = roster, spawn
+        self._depart()
 
     def leave(self) -> None:
         """The actor has ended, and no longer counts."""
@@ -130,16 +177,50 @@ class Parking:
         with self._activity.lock:
             self._activity.lower()
 
-    def _rouse(self) -> tuple[Task, TrioToken, int] | None:
+    def _depart(self) -> None:
         with self._activity.lock:
-            self.was_woken = True
-            sleeper, self._sleeper = self._sleeper, None
-            if sleeper:
-                self.ready_at = time.perf_counter_ns()
-                self.roster.runnable += 1
-                self._activity.awake += self._counts_as_asleep
-            return sleeper
+            if self._move is None or self._is_running:
+                return
+            (roster, spawn), self._move = self._move, None
+            ticket = self._ticket = self._ticket + 1
+            sleeper = self._rouse()
+            self.roster.runnable -= 1
+            self.roster = roster
+            roster.runnable += 1
+        _reschedule(sleeper)
+        spawn(ticket)
 
-    def _abort(self, _: object) -> Abort:
-        # If another thread got here first, its reschedule is on the way and must find us waiting.
-        return Abort.SUCCEEDED if self._rouse() else Abort.FAILED
+    def _rouse(self) -> _Sleeper | None:
+        sleeper, self.sleeper = self.sleeper, None
+        if sleeper:
+            self.ready_at = time.perf_counter_ns()
+            self.roster.runnable += 1
+            self._activity.awake += not sleeper.has_timer
+        return sleeper
+
+    async def _sleep(self, task: Task, timeout: float) -> None:
+        due = time.perf_counter_ns() + int(timeout * 1e9)
+
+        def on_time(_: object) -> Abort:
+            with self._activity.lock:
+                if not self.sleeper or self.sleeper.task is not task:
+                    return Abort.FAILED  # Another thread's reschedule is on the way.
+                self._rouse()
+                self.ready_at = due
+            return Abort.SUCCEEDED
+
+        with trio.CancelScope(relative_deadline=timeout, shield=True):
+            await trio.lowlevel.wait_task_rescheduled(on_time)
+
+
+def _stay_asleep(_: object) -> Abort:
+    return Abort.FAILED  # Whoever cancels an actor also wakes it.
+
+
+def _reschedule(sleeper: _Sleeper | None) -> None:
+    if sleeper is None:
+        return
+    if sleeper.thread == threading.get_ident():
+        trio.lowlevel.reschedule(sleeper.task)
+    else:
+        sleeper.token.run_sync_soon(trio.lowlevel.reschedule, sleeper.task)

@@ -1,10 +1,32 @@
-"""Which actor runs on which lane."""
+"""Where each actor begins. `balancer` moves those that may move, once it has seen them fire."""
 
+import itertools
 import os
+from dataclasses import dataclass
 
 from flowrt.errors import NetworkError
+from flowrt.model.actor import Actor
 from flowrt.model.graph import Graph, Vertex
-from flowrt.trace.records import Plan
+
+#: How many lanes a run may give itself, and how many of them before it has measured anything.
+MOST_LANES, MOST_FIRST_LANES = 64, 16
+
+
+@dataclass(frozen=True)
+class Placement:
+    lane_of: dict[Vertex, int]
+    lanes: int
+    #: How many lanes there may be in this process.
+    limit: int
+    #: The lanes that are worker processes.
+    workers: list[int]
+    #: The actors that stay where they begin.
+    fixed: set[Vertex]
+
+    def lane_with(self, vertices: list[Vertex]) -> int | None:
+        return next(
+            (self.lane_of[v] for v in vertices if self.lane_of[v] not in self.workers), None
+        )
 
 
 def cores() -> int:
@@ -13,29 +35,74 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def place(graph: Graph, lanes: int | None) -> Plan:
-    """Follow the actors' wishes where they have any; otherwise cut the flow into equal parts."""
+def is_async(vertex: Vertex) -> bool:
+    return any(action.kind.startswith("async") for action in vertex.actions)
+
+
+def is_movable(vertex: Vertex) -> bool:
+    if vertex.wishes.thread:
+        return vertex.wishes.thread == "movable"
+    return (
+        all(a.kind == "plain" for a in vertex.actions) and type(vertex.actor).start is Actor.start
+    )
+
+
+def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Placement:
+    """`together` are groups that must share a lane for good."""
     if lanes is not None and (not isinstance(lanes, int) or lanes < 1):
         raise NetworkError(f"A run needs at least one lane, not {lanes!r}.")
     order = graph.upstream_first()
-    wishes = {v: v.wishes.lane for v in order if v.wishes.lane is not None}
+    far = {v: v.wishes.process for v in order if v.wishes.process is not None and lanes != 1}
+    near = [vertex for vertex in order if vertex not in far]
+    wishes = {v: v.wishes.lane for v in near if v.wishes.lane is not None}
+
     if wishes:
         count = lanes or min(max(wishes.values()) + 1, cores())
-        wishes = _spread_to_neighbours(order, wishes)
-        lane_of = {vertex: wishes.get(vertex, 0) % count for vertex in order}
+        seats = {vertex: lane % count for vertex, lane in wishes.items()}
     else:
-        count = min(lanes or 1, len(order))
-        lane_of = {vertex: at * count // len(order) for at, vertex in enumerate(order)}
-    in_use = {lane: number for number, lane in enumerate(sorted(set(lane_of.values())))}
-    return Plan(len(in_use), [in_use[lane_of[vertex]] for vertex in graph.vertices])
+        seats = (
+            {v: at * min(lanes, len(near)) // len(near) for at, v in enumerate(near)}
+            if lanes
+            else {}
+        )
+    if lanes is None:
+        seats |= _seat_the_unmovable(near, seats)
+    seats = _follow_neighbours(near, seats)
+    on_main = [vertex for vertex in near if vertex.wishes.thread == "main"]
+    for group in (*together, on_main):
+        if group and group[0] not in far:
+            lane = seats[next((vertex for vertex in group if vertex in wishes), group[0])]
+            seats |= dict.fromkeys(group, lane)
+
+    threads = {lane: number for number, lane in enumerate(sorted(set(seats.values())))}
+    workers = {name: at for at, name in enumerate(dict.fromkeys(far.values()), len(threads))}
+    return Placement(
+        lane_of={v: workers[far[v]] if v in far else threads[seats[v]] for v in graph.vertices},
+        lanes=len(threads) + len(workers),
+        limit=lanes or MOST_LANES,
+        workers=list(workers.values()),
+        fixed={*far, *wishes, *itertools.chain(*together), *(v for v in near if not is_movable(v))},
+    )
 
 
-def _spread_to_neighbours(order: list[Vertex], wishes: dict[Vertex, int]) -> dict[Vertex, int]:
-    lanes = dict(wishes)
+def _seat_the_unmovable(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:
+    """Any of these may turn out to block, and could not then be parted. Async ones never should."""
+    unmovable = [vertex for vertex in order if not is_movable(vertex) and vertex not in seats]
+    first = max(seats.values(), default=-1) + 1
+    awaiting = dict.fromkeys(filter(is_async, unmovable), first)
+    own = itertools.cycle(range(first + 1, first + MOST_FIRST_LANES))
+    return awaiting | {vertex: next(own) for vertex in unmovable if vertex not in awaiting}
+
+
+def _follow_neighbours(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:
+    lanes, members = dict(seats), set(order)
     for vertex in order:
         for edge in vertex.outgoing if vertex in lanes else ():
-            lanes.setdefault(edge.receiver, lanes[vertex])
+            if edge.receiver in members:
+                lanes.setdefault(edge.receiver, lanes[vertex])
     for vertex in reversed(order):
         for edge in vertex.incoming if vertex in lanes else ():
-            lanes.setdefault(edge.sender, lanes[vertex])
-    return lanes
+            if edge.sender in members:
+                lanes.setdefault(edge.sender, lanes[vertex])
+    default = min(lanes.values(), default=0)
+    return {vertex: lanes.get(vertex, default) for vertex in order}

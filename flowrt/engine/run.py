@@ -1,55 +1,39 @@
 """One run of a network, from its set-up to the last record of its trace."""
 
 import contextlib
-import math
-import os
-import platform
-import sys
+import contextvars
 import threading
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import structlog
 import trio
 
 from flowrt.engine import capture as capturing
-from flowrt.engine import failure, placement, signals, status
+from flowrt.engine import native as compiling
+from flowrt.engine import outcome, placement, signals, status
+from flowrt.engine.balancer import Balancer
+from flowrt.engine.channel import Channel
+from flowrt.engine.common import Common
 from flowrt.engine.debugger import Debugger
-from flowrt.engine.ending import Endings
+from flowrt.engine.ending import Endings, Reason
 from flowrt.engine.lane import Lane
 from flowrt.engine.life import Life
 from flowrt.engine.node import Node, clock
-from flowrt.engine.parking import Activity, Roster
+from flowrt.engine.outcome import Result
+from flowrt.engine.processes.parent import Parent
 from flowrt.engine.supervisor import Supervisor
 from flowrt.engine.topology import Topology
-from flowrt.errors import ActorError, Deadlock
+from flowrt.errors import Deadlock
 from flowrt.model.checks import checked_graph
 from flowrt.model.network import Network
-from flowrt.trace import events, folder, records
+from flowrt.trace import events, folder
+from flowrt.trace.folder import TraceTarget
 from flowrt.trace.writer import Writer
-from flowrt.version import VERSION
 
 log = structlog.get_logger()
 
-TraceTarget = bool | str | os.PathLike[str]
 OnSignal = Literal["stop", "drain"]
-
-
-@dataclass(frozen=True)
-class Result:
-    """What a run did."""
-
-    #: From the start of the first firing to the end of the last.
-    wall_s: float
-    firings: int
-    trace: Path | None
-    #: Tokens that were left unread, by channel.
-    leftovers: dict[str, int]
-    #: The lines that actors gave to `fr.summarise`.
-    summary: tuple[str, ...]
 
 
 class Run:
@@ -65,95 +49,204 @@ class Run:
     ) -> None:
         self._graph = graph = checked_graph(network)
         captured = capturing.choose(graph, capture, is_traced=trace is not False)
-        if not native:
-            for vertex in graph.vertices:
-                vertex.actor._part.native = False
-        plan = placement.place(graph, lanes)
+        narrates = console.shows("debug")
+        for vertex in graph.vertices:
+            vertex.actor._part.native &= native and not narrates
+        self.placement = plan = placement.place(graph, lanes, compiling.regions(graph))
+
         self.console, self.status = console, status.Status()
         with events.scoped(events.Scope(console)):
             self.trace, file = folder.create(trace)
-        self.writer = Writer(file)
-        started = time.time()
-
-        self.supervisor = Supervisor(self, len(graph.vertices))
-        self._activity = Activity(on_quiet=lambda: self.supervisor.call(self._on_quiet))
-        self.lanes = [Lane(number, self, Roster(self._activity)) for number in range(plan.lanes)]
-        rosters = [lane.roster for lane in self.lanes]
-        self.topology = Topology(
-            graph, plan.placement, rosters, self.writer, narrates=console.shows("debug")
-        )
-        lives = {
-            node: Life(node, self, self.lanes[node.recorder.lane]) for node in self.topology.nodes
-        }
-        for node, life in lives.items():
-            life.lane.lives.append(life)
+            self.writer = Writer(file)
+            self.common = Common(console, self.writer, len(graph.vertices))
+            #: The lanes and actors of this process. In a worker, only its own.
+            self.lanes = [Lane(number, self.common) for number in range(plan.lanes)]
+            rosters, seats = [lane.roster for lane in self.lanes], list(plan.lane_of.values())
+            self.topology = Topology(graph, seats, rosters, self.writer, narrates=narrates)
+            self.writer.write(outcome.header(self.topology, plan))
+            self.writer.flush()
+        self.lives = [
+            Life(node, self.lanes[node.recorder.lane], self.common, self._retire)
+            for node in self.topology.nodes
+        ]
+        self._life_of = {life.node: life for life in self.lives}
+        for node in self.topology.nodes:
             node.part.has_run = True
             if node.name in captured:
                 node.show_to(capturing.Capture(self.writer))
-        self.debugger = Debugger(self)
-        self.endings = Endings(self.topology, lambda node: lives[node].interrupt())
 
-        #: Whether every actor has started, so that they may fire, and since when.
-        self.has_begun, self.began_at = False, 0
-        self.is_aborted, self.aborted_at = False, math.inf
-        self.was_signalled = self.output_was_closed = self.left_lanes_behind = False
-        self._error: BaseException | None = None
-        self._culprit: Node | None = None
+        self.endings = Endings(self.topology, self._stop, self._grow)
+        self.supervisor = Supervisor(self.common, self.lanes, self.lives)
+        self.debugger = Debugger(self)
+        self.lane_count = plan.lanes
+        self.left_lanes_behind = False
+        self._workers: Parent | None = None
         self._is_draining = False
-        self._lock = threading.RLock()  # A signal handler may interrupt the thread that holds it.
-        with events.scoped(events.Scope(console)):
-            self._write_header(started, plan)
+        #: Where the news goes that an actor has finished. A worker points it at its parent.
+        self.on_retire = self.endings.retire
+
+    @property
+    def is_aborted(self) -> bool:
+        return self.common.aborted is not None
+
+    @property
+    def output_was_closed(self) -> bool:
+        return self.common.aborted is not None and self.common.aborted.error is None
+
+    def abort(self, error: BaseException | None) -> None:
+        self.common.abort(error)
 
     def run(self, on_signal: OnSignal) -> Result:
-        """Run with every lane on a thread of its own, while this thread supervises."""
+        """Run to the end. This thread supervises, unless an actor has asked for it."""
+        on_main = [v for v in self._graph.vertices if v.wishes.thread == "main"]
         with self._bound(), signals.handled_by(lambda: self._on_signal(on_signal)):
-            try:
-                for lane in self.lanes:
-                    lane.start_thread()
-                self._supervise()
-            except BaseException as error:  # From a signal handler of the program's own, say.
-                self.abort(error)
-                self._supervise()
-            return self._conclude()
+            if host := self._set_out(host=self.placement.lane_with(on_main)):
+                watcher = self._supervise_on_a_thread()
+                trio.run(host.serve)
+                watcher.join()
+            else:
+                self.supervise()
+            return outcome.conclude(self)
 
     async def run_async(self) -> Result:
-        """Run with the first lane in the caller's Trio loop, so that its actors can share that."""
+        """Run with the async actors in the caller's Trio loop, so that they can share that."""
+        vertices = self._graph.vertices
+        hosted = [v for v in vertices if v.wishes.thread == "main"]
+        hosted += vertices if self.placement.limit == 1 else filter(placement.is_async, vertices)
         with self._bound():
-            for lane in self.lanes[1:]:
-                lane.start_thread()
-
-            async def supervise() -> None:
-                with trio.CancelScope(shield=True):
-                    # Not the default limiter: the caller's own threads may be using all of it.
-                    await trio.to_thread.run_sync(self._supervise, limiter=trio.CapacityLimiter(1))
-
-            with contextlib.suppress(BaseException):  # The lane has passed it on to `abort`.
+            host = self._set_out(host=self.placement.lane_with(hosted))
+            token, is_over = trio.lowlevel.current_trio_token(), trio.Event()
+            self._supervise_on_a_thread(then=lambda: token.run_sync_soon(is_over.set))
+            with trio.CancelScope() as outside:
                 async with trio.open_nursery() as nursery:
-                    nursery.start_soon(supervise)
-                    await self.lanes[0].serve()
-            return self._conclude()
+                    if host:
+                        nursery.start_soon(host.serve)
+                    try:
+                        await is_over.wait()
+                    except BaseException as error:  # The caller's cancellation, or Ctrl-C.
+                        self.abort(error)
+                        outside.shield = True
+                        await is_over.wait()
+            return outcome.conclude(self)
 
-    def fail(self, error: BaseException, node: Node) -> None:
-        if failure.is_closed_output(error.__cause__ or error):
-            failure.silence_output()
-            self.output_was_closed = True
-            self.abort(None)
+    def supervise(self) -> None:
+        try:
+            self.left_lanes_behind = not self.supervisor.supervise()
+        except BaseException as error:  # From a signal handler of the program's own, say.
+            self.abort(error)
+            self.left_lanes_behind = not self.supervisor.supervise()
+        finally:
+            if self._workers:
+                self._workers.close()
+
+    def keep_only(self, lanes: Iterable[int]) -> None:
+        """Leave the other lanes, and their actors, to other processes."""
+        self.lanes[:] = [self.lanes[number] for number in lanes]
+        for life in self.lives:
+            if life.lane not in self.lanes:
+                self._life_of.pop(life.node).node.parking.leave()
+        self.lives[:] = self._life_of.values()
+
+    def begin_lives(self) -> None:
+        for life in sorted(self.lives, key=lambda life: self.topology.rank[life.node]):
+            life.begin()
+
+    def begin_firing(self, at: int) -> None:
+        self.common.began_at = at
+        for life in self.lives:
+            life.node.parking.wake()
+
+    def on_quiet(self) -> None:
+        """No actor is awake, in any process."""
+        if self.is_aborted:
+            return
+        if self.common.began_at:
+            try:
+                self.endings.resolve_quiet()
+            except Deadlock as deadlock:
+                self.abort(deadlock)
+            return
+        now = clock()
+        if self._workers:
+            self._workers.begin_firing(now)
+        self.begin_firing(now)
+        if self.placement.limit > 1:
+            fixed = {life for life in self.lives if life.node.vertex in self.placement.fixed}
+            balancer = Balancer(self.lives, fixed, self.lanes, self._add_lane)
+            self.supervisor.chores.append(balancer.review)
+
+    def stop_here(self, node: Node, reason: Reason) -> None:
+        life = self._life_of[node]
+        life.stop(cancel=reason is not Reason.EXHAUSTED)
+        if node.is_source:
+            self.supervisor.expect_to_end(life, is_needed=reason is Reason.DRAINED)
+
+    def _set_out(self, host: int | None) -> Lane | None:
+        """Start the workers, and every lane but `host`, which is returned."""
+        hosted = None if host is None else self.lanes[host]
+        if self.placement.workers:
+            self._workers = self.supervisor.others = Parent(self)
         else:
-            self.abort(error, node)
-
-    def abort(self, error: BaseException | None, culprit: Node | None = None) -> None:
-        """End the run now, from any thread. The first reason is the one that counts."""
-        with self._lock:
-            if self.is_aborted:
-                return
-            self._error, self._culprit = error, culprit
-            self.aborted_at, self.is_aborted = time.monotonic(), True
+            self.common.activity.on_quiet = lambda: self.supervisor.call(self._check_quiet)
+            self.supervisor.sweeps.append(self._resolve_standstills)
+        if any(network._part.stopping for network in self._graph.networks):
+            self.endings.stop_sources()
+        self.begin_lives()
         for lane in self.lanes:
-            lane.cancel()
-        self.supervisor.notify()
+            if lane is not hosted:
+                lane.start_thread()
+        return hosted
 
-    def _supervise(self) -> None:
-        self.left_lanes_behind = not self.supervisor.supervise()
+    def _supervise_on_a_thread(self, then: Callable[[], object] = lambda: None) -> threading.Thread:
+        def watch() -> None:
+            try:
+                self.supervise()
+            finally:
+                then()
+
+        context = contextvars.copy_context()
+        thread = threading.Thread(
+            target=context.run, args=(watch,), name="flowrt supervisor", daemon=True
+        )
+        thread.start()
+        return thread
+
+    def _add_lane(self) -> Lane | None:
+        if len(self.lanes) >= self.placement.limit:
+            return None
+        self.lanes.append(lane := Lane(self.lane_count, self.common))
+        self.lane_count += 1
+        lane.start_thread()
+        return lane
+
+    def _retire(self, node: Node, reason: Reason) -> None:
+        self.on_retire(node, reason)  # First, so that a sender is dismissed before it is freed.
+        node.shut()
+
+    def _stop(self, node: Node, reason: Reason) -> None:
+        if self._workers and node not in self._life_of:
+            self._workers.stop(node, reason)
+        else:
+            self.stop_here(node, reason)
+
+    def _grow(self, channel: Channel) -> None:
+        if self._workers and self.topology.sender(channel) not in self._life_of:
+            self._workers.grow(channel)
+        else:
+            channel.grow()
+
+    def _check_quiet(self) -> None:
+        if self.common.activity.awake == 0:
+            self.on_quiet()
+
+    def _resolve_standstills(self) -> None:
+        def find_asleep(nodes: Iterable[Node]) -> set[Node]:
+            with self.common.activity.lock:
+                owed = set().union(*(lane.roster.owed for lane in self.lanes))
+                return {n for n in nodes if n.parking.sleeper and n.parking not in owed}
+
+        if self.common.began_at and self.common.activity.awake and not self.is_aborted:
+            self.endings.resolve_locally(find_asleep)
 
     def _on_signal(self, on_signal: OnSignal) -> None:
         if on_signal == "drain" and not self._is_draining and not self.is_aborted:
@@ -161,30 +254,15 @@ class Run:
             self.supervisor.call(lambda: log.info("draining; another signal stops at once"))
             self._graph.networks[0].stop()
         else:
-            self.was_signalled = True
+            self.common.was_signalled = True
             self.abort(KeyboardInterrupt())
-
-    def _on_quiet(self) -> None:
-        if self.is_aborted or self._activity.awake:
-            return
-        if not self.has_begun:
-            self.began_at, self.has_begun = clock(), True
-            for node in sorted(self.topology.nodes, key=self.topology.rank.__getitem__):
-                node.parking.wake()
-            return
-        try:
-            self.endings.resolve_quiet()
-        except Deadlock as deadlock:
-            self.abort(deadlock)
 
     @contextlib.contextmanager
     def _bound(self) -> Iterator[None]:
-        """Route events, progress and `Network.stop` to this run."""
+        """Route events, progress, `breakpoint()` and `Network.stop` to this run."""
         token = status.current.set(self.status)
         for network in self._graph.networks:
             network._on_stop = lambda: self.supervisor.call(self.endings.stop_sources)
-            if network._part.stopping:
-                self.endings.stop_sources()
         try:
             with events.scoped(events.Scope(self.console, self.writer)), self.debugger.installed():
                 yield
@@ -192,45 +270,3 @@ class Run:
             status.current.reset(token)
             for network in self._graph.networks:
                 network._on_stop = None
-
-    def _write_header(self, started: float, plan: records.Plan) -> None:
-        machine = records.Machine(
-            cores=placement.cores(),
-            system=f"{platform.system()} {platform.machine()}",
-            python=platform.python_version(),
-            has_gil=getattr(sys, "_is_gil_enabled", lambda: True)(),
-        )
-        actors = [node.info for node in self.topology.nodes]
-        channels = list(map(self.topology.describe, self.topology.channels))
-        self.writer.write(records.Header(VERSION, started, actors, channels, plan, machine))
-        self.writer.flush()
-
-    def _conclude(self) -> Result:
-        recorders = [node.recorder for node in self.topology.nodes]
-        for recorder in recorders:
-            recorder.flush(final=True)
-        leftovers = {} if self.is_aborted else self.endings.report_leftovers()
-        self.writer.close(self._end_record(leftovers))
-        if self._error:
-            raise self._error
-        first = min((r.first_start for r in recorders if r.first_start is not None), default=0)
-        return Result(
-            wall_s=(max(recorder.last_end for recorder in recorders) - first) / 1e9,
-            firings=sum(recorder.fired for recorder in recorders),
-            trace=self.trace,
-            leftovers=leftovers,
-            summary=tuple(self.status.summary),
-        )
-
-    def _end_record(self, leftovers: dict[str, int]) -> records.End:
-        error, now = self._error, self.writer.now()
-        if isinstance(error, Deadlock):
-            return records.End(now, "deadlock", None, None, None, leftovers)
-        if not isinstance(error, Exception):
-            ending: records.Status = "interrupted" if self.is_aborted else "finished"
-            return records.End(now, ending, None, None, None, leftovers)
-        actor = self._culprit.name if self._culprit else None
-        firing, cause = (
-            (error.firing, error.__cause__) if isinstance(error, ActorError) else (None, error)
-        )
-        return records.End(now, "failed", actor, firing, type(cause).__name__, leftovers)

@@ -4,107 +4,167 @@ import contextlib
 import math
 import queue
 import threading
-import time
+from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+import structlog
+
+from flowrt.engine.common import Common
+from flowrt.engine.lane import Lane
+from flowrt.engine.life import Life
 from flowrt.engine.node import clock
 
-if TYPE_CHECKING:
-    from flowrt.engine.run import Run
+log = structlog.get_logger()
 
-#: How often it looks at the lanes while they work, and while nothing happens.
-BUSY_TICK_S, IDLE_TICK_S = 0.005, 0.25
+MS = 1_000_000
+#: How often it looks at the lanes: early on, while they work, and while nothing happens.
+FIRST_TICK_NS, BUSY_TICK_NS, IDLE_TICK_NS = 1 * MS, 5 * MS, 250 * MS
+#: For how long the first, quick ticks last. Placement wants to know the actors soon.
+EARLY_NS = 60 * MS
 #: A look that comes later than this had to wait for the GIL.
 PROMPT_NS = 400_000
 #: How long a blocked sender's wake-up may be put off.
-OWED_FOR_NS = 10_000_000
-#: How long a lane has to come to a halt before the run goes without it.
-GRACE_S = 0.5
+OWED_FOR_NS = 10 * MS
+#: How long a firing may hold up the end of a run: when nothing is lost by leaving it, and else.
+GRACE_NS, PATIENCE_NS = 500 * MS, 3000 * MS
+
+
+class Others(Protocol):
+    """The run's other processes."""
+
+    @property
+    def are_done(self) -> bool: ...
+
+    def halt(self) -> None: ...
 
 
 class Supervisor:
-    def __init__(self, run: "Run", actors: int) -> None:
-        #: A flush costs the same however little it holds, so a large network flushes less often.
-        self.flush_interval_ns = max(250_000_000, actors * 4_000_000)
-        #: When the lanes should assume that this thread is waiting for the GIL.
-        self.overdue_at = math.inf
+    def __init__(self, common: Common, lanes: list[Lane], lives: list[Life]) -> None:
         #: Called on every tick, to draw progress.
         self.on_tick: Callable[[], None] = lambda: None
-        self._run = run
-        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._tick_s = BUSY_TICK_S
-        self._bursts_seen = 0
-        self._next_sweep = 0
+        #: The engine's own work for every tick, and for a few times a second.
+        self.chores: list[Callable[[], None]] = []
+        self.sweeps: list[Callable[[], None]] = [self._flush_the_idle]
+        self.others: Others | None = None
+        self._common, self._lanes, self._lives = common, lanes, lives
+        self._stopped: deque[tuple[Life, int]] = deque()
+        self._tick_ns = BUSY_TICK_NS
+        self._bursts_seen = self._next_sweep = 0
 
     def call(self, function: Callable[[], None]) -> None:
         """Have the supervisor call `function`. Safe in any thread and in a signal handler."""
-        self._inbox.put(function)
+        self._common.errands.put(function)
 
-    def notify(self) -> None:
-        self.call(lambda: None)
+    def expect_to_end(self, source: Life, *, is_needed: bool) -> None:
+        """A source has been stopped. It may be inside a read that never returns."""
+        self._stopped.append((source, clock() + (PATIENCE_NS if is_needed else GRACE_NS)))
 
     def supervise(self) -> bool:
-        """Watch until the lanes are done. False if some are stuck, and were left behind."""
-        run = self._run
-        while not all(lane.is_done for lane in run.lanes):
-            if run.is_aborted and self._is_out_of_patience():
-                self._close_the_rest()
-                return False
-            due = clock() + int(self._tick_s * 1e9)
-            self.overdue_at = due + int(BUSY_TICK_S * 1e9)
+        """Watch until the actors are gone. False if a lane is stuck, and was left behind."""
+        common, waited_for = self._common, self._lives[::-1]
+        is_halted = False
+        due = clock()
+        while True:
+            while waited_for and waited_for[-1].has_left:
+                waited_for.pop()
+            if common.aborted and not is_halted:
+                is_halted = True
+                self._halt()
+            is_over = not waited_for and (self.others is None or self.others.are_done)
+            if is_over or self._is_out_of_patience():
+                break
+            common.overdue_at = due + BUSY_TICK_NS
+            wait_ns = due - clock()
             try:
-                function = self._inbox.get(timeout=self._tick_s)
+                errand = common.errands.get(timeout=max(0, wait_ns) / 1e9)
             except queue.Empty:
-                self._probe_gil(is_free=clock() - due < PROMPT_NS)
+                if wait_ns > 0:
+                    self._probe_gil(is_free=clock() - due < PROMPT_NS)
                 self._tick()
+                due = clock() + self._tick_ns
             else:
-                function()
-                self._tick_s = BUSY_TICK_S
-        self.overdue_at = math.inf
-        for lane in run.lanes:
-            lane.join()
-        return True
+                errand()
+                due = min(due, clock() + FIRST_TICK_NS)
+        common.overdue_at = math.inf
+        return self._dismiss_lanes()
+
+    def _halt(self) -> None:
+        for life in self._lives:
+            life.halt()
+        if self.others:
+            self.others.halt()
 
     def _probe_gil(self, *, is_free: bool) -> None:
-        for lane in self._run.lanes:
-            if (life := lane.running) and life.hook is None and life.node.recorder.is_busy:
+        for lane in self._lanes:
+            if (life := lane.running) and life.stage == "firing":
                 life.node.recorder.gil_probes += 1
                 life.node.recorder.gil_free += is_free
 
     def _tick(self) -> None:
-        run = self._run
-        bursts = sum(lane.bursts for lane in run.lanes)
-        is_idle = bursts == self._bursts_seen and not run.is_aborted
+        common, now = self._common, clock()
+        bursts = sum(lane.bursts for lane in self._lanes)
+        if now < common.began_at + EARLY_NS:
+            self._tick_ns = FIRST_TICK_NS
+        elif bursts == self._bursts_seen and not common.aborted:
+            self._tick_ns = min(self._tick_ns * 6 // 5, IDLE_TICK_NS)
+        else:
+            self._tick_ns = BUSY_TICK_NS
         self._bursts_seen = bursts
-        self._tick_s = min(self._tick_s * 1.2, IDLE_TICK_S) if is_idle else BUSY_TICK_S
-        now = clock()
-        for lane in run.lanes:
+
+        for lane in self._lanes:
             if lane.roster.owed and now - lane.roster.owed_since > OWED_FOR_NS:
                 lane.roster.pay()
+        self._abandon_stuck_sources(now)
         self.on_tick()
+        for chore in self.chores:
+            chore()
         if now > self._next_sweep:
-            self._next_sweep = now + self.flush_interval_ns // 2
-            # Actors that fire flush for themselves. This is for those asleep or stuck.
-            for node in run.topology.nodes:
-                if now - node.recorder.flushed_at > 2 * self.flush_interval_ns:
-                    node.recorder.flush()
-            run.writer.flush()
+            self._next_sweep = now + common.flush_interval_ns // 2
+            for sweep in self.sweeps:
+                sweep()
+
+    def _flush_the_idle(self) -> None:
+        """Actors that fire flush for themselves. This is for those asleep or stuck."""
+        overdue = clock() - 2 * self._common.flush_interval_ns
+        for life in self._lives:
+            if life.node.recorder.flushed_at < overdue:
+                life.node.recorder.flush()
+        self._common.writer.flush()
+
+    def _abandon_stuck_sources(self, now: int) -> None:
+        for _ in range(len(self._stopped)):
+            life, deadline = self._stopped.popleft()
+            if life.stage == "firing" and now > deadline and life.lane.running is life:
+                log.debug("going on without a source that is stuck", source=life.node.name)
+                life.abandon()
+            elif life.stage in ("start", "firing"):
+                self._stopped.append((life, deadline))
 
     def _is_out_of_patience(self) -> bool:
-        run = self._run
-        if time.monotonic() - run.aborted_at < GRACE_S:
+        common = self._common
+        if not common.aborted or clock() - common.aborted.at < GRACE_NS:
             return False
-        is_closing = any(lane.running and lane.running.hook == "close" for lane in run.lanes)
-        return run.was_signalled or not is_closing
+        if common.was_signalled:
+            return True
+        if any(life.stage == "close" for life in self._lives):
+            return False
+        stuck = [lane.running for lane in self._lanes if lane.running]
+        only_reading = bool(stuck) and all(life.node.is_source for life in stuck)
+        return only_reading or clock() - common.aborted.at > PATIENCE_NS
 
-    def _close_the_rest(self) -> None:
-        def close() -> None:
-            for lane in self._run.lanes:
-                for life in () if lane.is_done else lane.lives:
-                    life.close_from_outside()
+    def _dismiss_lanes(self) -> bool:
+        for lane in self._lanes:
+            lane.dismiss()
+        if left := [life for life in self._lives if life.stage != "gone"]:
+            closer = threading.Thread(target=_close, args=(left,), daemon=True)
+            with contextlib.suppress(RuntimeError):
+                closer.start()
+                closer.join(GRACE_NS / 3e9)
+        stuck = {life.lane for life in left}
+        return all([lane.join(0.01 if lane in stuck else 1) for lane in self._lanes])  # noqa: C419
 
-        closer = threading.Thread(target=close, name="flowrt closer", daemon=True)
-        with contextlib.suppress(RuntimeError):
-            closer.start()
-            closer.join(GRACE_S / 3)
+
+def _close(lives: list[Life]) -> None:
+    for life in lives:
+        life.close_from_outside()

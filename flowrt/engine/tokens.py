@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 #: Sizes in bytes that follow from the type alone. Looking here first is what keeps firings cheap.
 FIXED_SIZES: dict[type, int] = {int: 8, float: 8, bool: 1, complex: 16, type(None): 0}
 _TEXT = (str, bytes, bytearray)
+_LONG = 16
 
 
 def seal(token: Any) -> int:
@@ -31,6 +33,8 @@ def seal(token: Any) -> int:
                 size += len(item)
             elif (contents := _contents_reader(kind)) is None:
                 size += _own_size(item)
+            elif kind is list and len(item) > _LONG and (each := _common_size(item)) is not None:
+                size += each * len(item)
             elif id(item) not in seen:
                 seen.add(id(item))
                 pending.append(contents(item))
@@ -49,6 +53,8 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
     seen = {} if seen is None else seen
     if isinstance(token, tuple):
         items = [writable(item, seen) for item in token]
+        if all(map(operator.is_, items, token)):
+            return token
         return tuple.__new__(type(token), items) if hasattr(token, "_fields") else tuple(items)
     if id(token) in seen:
         return seen[id(token)]
@@ -56,7 +62,8 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
     if isinstance(token, list):
         own[:] = [writable(item, seen) for item in token]
     elif isinstance(token, dict):
-        own.update({key: writable(item, seen) for key, item in token.items()})
+        for key, item in token.items():
+            own[key] = writable(item, seen)
     else:
         for field in dataclasses.fields(token):
             if hasattr(token, field.name):
@@ -75,6 +82,12 @@ def _contents_reader(kind: Any) -> Callable[[Any], Iterable[Any]] | None:
         names = [field.name for field in dataclasses.fields(kind)]
         return lambda item: [getattr(item, name, None) for name in names]
     return None
+
+
+def _common_size(items: list[Any]) -> int | None:
+    """The size of each, if all are numbers of one size. Far quicker than a walk."""
+    sizes = set(map(FIXED_SIZES.get, set(map(type, items))))
+    return sizes.pop() if len(sizes) == 1 else None
 
 
 def _own_size(item: object) -> int:

@@ -1,7 +1,7 @@
 """A checked graph made into nodes and channels, and what follows from their shape."""
 
-from collections.abc import Iterable, Iterator
 
+from flowrt.engine import native
 from flowrt.engine.channel import Channel
 from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.node import Node
@@ -31,8 +31,9 @@ class Topology:
             for index, edge in enumerate(graph.edges)
         }
         self.channels = list(channel_of.values())
+        compiled = {} if narrates else native.compile_regions(graph, lane_of, channel_of)
         self._node_of = {
-            vertex: Node(
+            vertex: compiled.get(vertex, Node)(
                 index,
                 vertex,
                 parking[vertex],
@@ -49,6 +50,8 @@ class Topology:
         self.nodes = list(self._node_of.values())
         #: Each node's position from upstream to downstream.
         self.rank = {self._node_of[vertex]: at for at, vertex in enumerate(graph.upstream_first())}
+        loops = digraph.components(graph.vertices, lambda v: (edge.receiver for edge in v.outgoing))
+        self._loop_of = {vertex: at for at, loop in enumerate(loops) for vertex in loop}
 
     def sender(self, channel: Channel) -> Node:
         return self._node_of[channel.edge.sender]
@@ -56,21 +59,10 @@ class Topology:
     def receiver(self, channel: Channel) -> Node:
         return self._node_of[channel.edge.receiver]
 
-    def sinks(self) -> set[Node]:
-        """The actors that feed no other, and the members of loops that feed nothing outside."""
-        ends = digraph.closed_components(self.nodes, lambda node: map(self.receiver, node.outputs))
-        return {node for component in ends for node in component}
-
-    def heads(self, nodes: Iterable[Node], *, through_control: bool) -> Iterator[list[Node]]:
-        """The actors and loops that nothing more is to reach from outside, each upstream first."""
-
-        def feeders(node: Node) -> Iterator[Node]:
-            for channel in node.inputs:
-                if not channel.ended and (through_control or not channel.edge.input._control):
-                    yield self.sender(channel)
-
-        for component in digraph.closed_components(nodes, feeders):
-            yield sorted(component, key=self.rank.__getitem__)
+    def loop_of(self, channel: Channel) -> int | None:
+        """A number for the loop that `channel` lies on, if it lies on one."""
+        loop = self._loop_of[channel.edge.sender]
+        return loop if loop == self._loop_of[channel.edge.receiver] else None
 
     def describe(self, channel: Channel) -> ChannelInfo:
         edge, sender, receiver = channel.edge, self.sender(channel), self.receiver(channel)

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 Column = NDArray[np.int64]
 
 NO_CHANNEL = -1
+#: Unpacked, in bytes. The writer's chunks are a thousand times smaller.
+LARGEST_CHUNK = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def pack(rows: Rows, sizes: list[Repeats], spans: Spans) -> bytes:
 def unpack(data: bytes) -> tuple[Rows, list[Repeats], Spans]:
     """The inverse of `pack`. Raises ValueError for anything that `pack` did not make."""
     try:
-        columns = msgpack.unpackb(zlib.decompress(data))
+        columns = msgpack.unpackb(_inflate(data))
         rows = Rows(
             *_unpack_times(columns["times"]),
             count=_unpack(columns["count"]),
@@ -96,6 +98,14 @@ def unpack(data: bytes) -> tuple[Rows, list[Repeats], Spans]:
     if tokens != [port.counts.sum(dtype=float) for port in sizes]:
         raise ValueError("a chunk's tokens and sizes differ in number")
     return rows, sizes, spans
+
+
+def _inflate(data: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    inflated = inflater.decompress(data, LARGEST_CHUNK)
+    if not inflater.eof:
+        raise ValueError("a chunk is cut short or too large")
+    return inflated
 
 
 def _pack_times(start: Column, end: Column) -> list[int | bytes]:

@@ -15,11 +15,13 @@ log = structlog.get_logger()
 
 FOLDER = Path(".flowrt")
 KEPT = 10
+#: A new file in the folder, no trace, or a path.
+TraceTarget = bool | str | os.PathLike[str]
 # Only files that were named here are ever removed, not one that the user put in the folder.
 _PATTERN = "[0-9]" * 8 + "T[0-9]*Z-[0-9]*.trace"
 
 
-def create(trace: bool | str | os.PathLike[str]) -> tuple[Path | None, BinaryIO | None]:
+def create(trace: TraceTarget) -> tuple[Path | None, BinaryIO | None]:
     """Open the file for a new trace, as the `trace` argument of a run asks."""
     if trace is False:
         return None, None

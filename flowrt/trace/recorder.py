@@ -24,7 +24,7 @@ CHUNK_LENGTH = 32_768
 BRIEF_NS = 2_000
 
 _SPAN_FIELDS = 5
-_BUSY = State.BUSY  # Looking up an enum's member is slow.
+_BUSY, _QUEUED = State.BUSY, State.QUEUED  # Looking up an enum's member is slow.
 
 
 class Sizes:
@@ -64,6 +64,8 @@ class Recorder:
         self.given = [0] * len(info.outputs)
         self.sizes = [Sizes() for _ in info.outputs]
         self.gil_probes = self.gil_free = 0
+        #: The CPU time of the bursts that are over, traced or not.
+        self.cpu_ns = self._busy_ns = 0
         self.first_start: int | None = None
         self.last_end = 0
         self.flushed_at = time.perf_counter_ns()
@@ -117,8 +119,6 @@ class Recorder:
 
     def enter(self, state: State | None, now: int, channel: int = NO_CHANNEL) -> None:
         """End the current span, and begin one in `state`."""
-        if not self._is_tracing:
-            return
         current = self._current
         was_busy = current is not None and current[0] is _BUSY
         cpu = self.cpu.read(now) if was_busy or state is _BUSY else 0
@@ -126,9 +126,32 @@ class Recorder:
             previous, since, waited_for, cpu_before = current
             if now < since:
                 now = since
-            used = cpu - cpu_before if was_busy and cpu > cpu_before else 0
-            self._spans += (since, now, previous, waited_for, used)
+            used = 0
+            if was_busy:
+                used = cpu - cpu_before if cpu > cpu_before else 0
+                self._busy_ns += now - since
+                self.cpu_ns += used
+            if self._is_tracing:
+                self._spans += (since, now, previous, waited_for, used)
         self._current = None if state is None else (state, now, channel, cpu)
+
+    def resume(self, ready_at: int, now: int) -> None:
+        """Be busy from `now`. A wait that is under way ended at `ready_at`, if that is known."""
+        current = self._current
+        if current is None or current[0] is not _BUSY:
+            if ready_at and current and current[0] is not _QUEUED:
+                self.enter(_QUEUED, min(ready_at, now))
+            self.enter(_BUSY, now)
+
+    @property
+    def busy_for_ns(self) -> int:
+        """How long the current burst has lasted."""
+        current = self._current
+        return time.perf_counter_ns() - current[1] if current and current[0] is _BUSY else 0
+
+    @property
+    def busy_ns(self) -> int:
+        return self._busy_ns + self.busy_for_ns
 
     @property
     def is_busy(self) -> bool:

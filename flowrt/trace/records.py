@@ -64,6 +64,8 @@ class Plan:
     lanes: int
     #: Each actor's first lane.
     placement: list[int]
+    #: The lanes that are worker processes.
+    workers: list[int]
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ class Writer:
         self.zero = time.perf_counter_ns()
         self._file = file
         self._lock = threading.Lock()
+        self._diversion: Callable[[bytes], None] | None = None
         self._use_file(lambda file: file.write(msgpack.packb([records.FORMAT, records.VERSION])))
 
     @property
@@ -36,34 +37,44 @@ class Writer:
 
     def write(self, record: records.Record) -> None:
         if self.is_open:
-            data = _encode(record)
+            self.write_encoded(_encode(record))
+
+    def write_encoded(self, data: bytes) -> None:
+        if self._diversion:
+            self._diversion(data)
+        else:
             self._use_file(lambda file: file.write(data))
+
+    def divert(self, send: Callable[[bytes], None]) -> None:
+        """In a worker process: hand records to `send`, and leave the file to the parent."""
+        self._diversion = send
 
     def flush(self) -> None:
         self._use_file(lambda file: file.flush())
 
-    def close(self, end: records.End) -> None:
-        """Write the last record. Whatever a stuck lane writes afterwards is dropped."""
+    def close(self, end: records.End) -> bool:
+        """Write the last record, and say whether all were written. Later ones are dropped."""
 
         def conclude(file: BinaryIO) -> None:
             self._file = None
             with file:
                 file.write(_encode(end))
 
-        self._use_file(conclude)
+        return self._use_file(conclude)
 
-    def _use_file(self, operation: Callable[[BinaryIO], object]) -> None:
+    def _use_file(self, operation: Callable[[BinaryIO], object]) -> bool:
         with self._lock:
-            if (file := self._file) is None:
-                return
+            if (file := self._file) is None or self._diversion:
+                return False
             try:
                 operation(file)
-                return
+                return True
             except OSError as error:
                 self._file, reason = None, error.strerror
                 with contextlib.suppress(OSError):
                     file.close()
         log.warning("the trace cannot be written, and stops here", reason=reason)
+        return False
 
 
 def _encode(record: records.Record) -> bytes:

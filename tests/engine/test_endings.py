@@ -1,4 +1,5 @@
 import threading
+import time
 import traceback
 
 import pytest
@@ -15,11 +16,11 @@ def add(x, y):
 
 
 def test_hooks_run_in_order_and_the_sink_is_flushed_before_run_returns(lanes):
-    sink = Collect()
+    sink, threads = Collect(), set(threading.enumerate())
     fr.run(chain(emit(items=range(5000)), same(), sink), lanes=lanes)
     assert sink.items == list(range(5000))
     assert sink.calls == ["start", "finish", "close"]
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("flowrt")]
+    assert set(threading.enumerate()) <= threads
 
 
 def test_part_of_a_take_is_reported(lanes, capsys):
@@ -197,6 +198,149 @@ def test_growth_has_a_ceiling(lanes, monkeypatch):
     assert "grown to its ceiling" in deadlock_of(drifting(endless(), 3000)[0], lanes)
 
 
+class Beating(Collect):
+    """Its timer keeps the network from ever being quiet."""
+
+    beat = fr.Timer(every=0.01)
+
+    @fr.action(timer="beat")
+    def pulse(self): ...
+
+
+def test_a_channel_grows_while_a_timer_runs_elsewhere(lanes):
+    source, late, join = (
+        emit(items=range(1500)),
+        fr.actor(take=1500, give=1500)(lambda x: x)(),
+        add(),
+    )
+    net = chain(source, late, join.x, sink := Beating())
+    net.connect(source, join.y)
+    fr.run(net, lanes=lanes)
+    assert len(sink.items) == 1500
+
+
+class Retry(fr.Actor):
+    """Sends each number round a loop, and then on."""
+
+    fresh, again, out, done = fr.In(), fr.In(), fr.Out(), fr.Out()
+
+    @fr.action
+    def second(self, again):
+        self.done.put(again)
+
+    @fr.action
+    def first(self, fresh):
+        self.out.put(fresh)
+
+
+def test_a_loop_is_finished_while_a_timer_runs_elsewhere(lanes):
+    retry, sink = Retry(), Beating()
+    net = chain(retry.out, same(), retry.again)
+    net.connect(emit(items=range(5)), retry.fresh)
+    net.connect(retry.done, sink)
+    fr.run(net, lanes=lanes)
+    assert sink.items == list(range(5))
+
+
+@pytest.mark.parametrize("primed", [0, 1])
+def test_a_loops_token_may_come_to_rest_on_any_of_its_channels(lanes, primed):
+    adder, back, sink = add(), same(), Collect()
+    net = chain(emit(items=[1, 2, 3]), adder.x, sink)
+    net.connect(adder, back, initial=[0] * primed)
+    net.connect(back, adder.y, initial=[0] * (1 - primed))
+    assert fr.run(net, lanes=lanes).leftovers == {}
+    assert sink.items == [1, 3, 6]
+
+
+class Steered(fr.Actor):
+    advice, out = fr.In(control=True), fr.Out()
+
+    @fr.action(give=0)
+    def heed(self, advice): ...
+
+
+class Advising(Collect):
+    advice = fr.Out()
+
+
+@pytest.mark.parametrize("capacity", [1, None])
+def test_a_sink_that_steers_its_sender_reads_to_the_end(lanes, capacity):
+    class Encode(Steered):
+        x = fr.In()
+
+        @fr.action
+        def encode(self, x):
+            self.out.put(x)
+
+    encode, write = Encode(), Advising()
+    net = chain(emit(items=range(500)), encode, same(), write, encode.advice, capacity=capacity)
+    net.connect(encode, Collect())
+    fr.run(net, lanes=lanes)
+    assert write.items == list(range(500))
+
+
+def test_a_source_that_is_steered_by_its_sink_ends_with_it(lanes):
+    class Camera(Steered):
+        @fr.action
+        def shoot(self):
+            self.out.put(1)
+
+    camera, show = Camera(), Advising(limit=3)
+    fr.run(chain(camera, show, camera.advice), lanes=lanes)
+    assert show.items == [1, 1, 1]
+
+
+def test_what_an_actor_awaits_is_cancelled_once_it_reaches_no_sink(lanes):
+    @fr.actor
+    async def fetch(x):
+        if x == 2:
+            await trio.sleep_forever()
+        return x
+
+    fr.run(chain(endless(), fetch(), sink := Collect(limit=2)), lanes=lanes)
+    assert sink.items == [0, 1]
+
+
+def test_a_run_ends_without_a_source_that_is_stuck_and_no_longer_needed():
+    release = threading.Event()
+
+    @fr.actor
+    def reading():
+        yield 1
+        release.wait()
+
+    try:
+        fr.run(chain(reading(), sink := Collect(limit=1)))
+    finally:
+        release.set()
+    assert sink.calls == ["start", "finish", "close"]
+
+
+def test_after_a_failure_a_slow_firing_and_a_slow_close_are_waited_for():
+    is_firing = threading.Event()
+
+    class Slow(Collect):
+        @fr.action
+        def keep(self, x):
+            is_firing.set()
+            time.sleep(0.7)
+
+        async def close(self):
+            await trio.sleep(0.1)
+            self.calls.append("close")
+
+    @fr.actor
+    def fail():
+        is_firing.wait()
+        raise ValueError
+
+    net = chain(emit(items=[1]), slow := Slow())
+    net.connect(fail(), Collect())
+    with pytest.raises(fr.ActorError):
+        fr.run(net)
+    assert slow.calls == ["start", "close"]
+
+
 def test_awaiting_is_not_quiet(lanes):
     @fr.actor
     async def slow(x):
@@ -232,8 +376,9 @@ def test_no_exception_passes_for_an_ending(error):
     def fail(x):
         raise error
 
-    with pytest.raises(fr.ActorError, match=error.__name__):
+    with pytest.raises(fr.ActorError, match=f"firing 0: {error.__name__}") as caught:
         through([1], fail())
+    assert traceback.extract_tb(caught.value.__cause__.__traceback__)[-1].name == "fail"
 
 
 def test_a_generator_that_fails_later_still_shows_its_inputs():

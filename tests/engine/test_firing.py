@@ -244,6 +244,22 @@ def test_port_arrays_read_from_all_or_from_each(lanes):
     assert run(InTurn(3)) == [(n % 3, n) for n in range(6)]
 
 
+def test_the_ports_of_an_each_action_take_turns():
+    class Merge(fr.Actor):
+        out, parts = fr.Out(), (fr.In(), fr.In())
+
+        @fr.action(each="parts")
+        def forward(self, parts):
+            self.out.put(parts)
+
+    merge, sink = Merge(), Collect()
+    net = chain(merge, sink)
+    for port, letter in zip(merge.parts, "ab", strict=True):
+        net.connect(emit(items=[]), port, initial=[letter] * 3)
+    fr.run(net)
+    assert "".join(sink.items) == "ababab"
+
+
 class Gain(fr.Actor):
     setting, x, out = fr.In(control=True), fr.In(), fr.Out()
     gain = 1

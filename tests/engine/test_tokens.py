@@ -1,4 +1,6 @@
 import dataclasses
+import time
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +72,12 @@ def test_one_array_given_to_two_ports_counts_as_shared():
     net.connect(both.b, untouched)
     fr.run(net)
     assert (written.items[0].sum(), untouched.items[0].sum()) == (28, 0)
+
+
+@pytest.mark.parametrize("token", [Counter(a=2), time.gmtime(0), defaultdict(list, a=[1])])
+def test_a_port_that_writes_gets_other_containers_as_they_were(token):
+    (received,) = through([token], fr.actor(writes="x")(lambda x: x)())
+    assert (type(received), received) == (type(token), token)
 
 
 def test_changing_an_array_after_sending_it_fails():

@@ -1,0 +1,82 @@
+"""What a run leaves behind: the first and last records of its trace, and its result."""
+
+import platform
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flowrt.engine.common import Abort
+from flowrt.engine.placement import Placement, cores
+from flowrt.engine.topology import Topology
+from flowrt.errors import ActorError, Deadlock
+from flowrt.trace import records
+from flowrt.version import VERSION
+
+if TYPE_CHECKING:
+    from flowrt.engine.run import Run
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a run did."""
+
+    #: From the start of the first firing to the end of the last.
+    wall_s: float
+    firings: int
+    #: None if the run was not traced, or its trace could not be written to the end.
+    trace: Path | None
+    #: Tokens that were left unread, by channel.
+    leftovers: dict[str, int]
+    #: The lines that actors gave to `fr.summarise`.
+    summary: tuple[str, ...]
+
+
+def header(topology: Topology, placement: Placement) -> records.Header:
+    return records.Header(
+        flowrt=VERSION,
+        started=time.time(),
+        actors=[node.info for node in topology.nodes],
+        channels=list(map(topology.describe, topology.channels)),
+        plan=records.Plan(placement.lanes, list(placement.lane_of.values()), placement.workers),
+        machine=records.Machine(
+            cores=cores(),
+            system=f"{platform.system()} {platform.machine()}",
+            python=platform.python_version(),
+            has_gil=getattr(sys, "_is_gil_enabled", lambda: True)(),
+        ),
+    )
+
+
+def conclude(run: "Run") -> Result:
+    """Close the trace, and return the result or raise what ended the run."""
+    for life in run.lives:
+        life.node.recorder.flush(final=True)
+    aborted = run.common.aborted
+    leftovers = {} if aborted else run.endings.report_leftovers()
+    is_whole = run.writer.close(_end(run.writer.now(), aborted, leftovers))
+    if aborted and aborted.error:
+        raise aborted.error
+    recorders = [node.recorder for node in run.topology.nodes]
+    first = min((r.first_start for r in recorders if r.first_start is not None), default=0)
+    return Result(
+        wall_s=(max(recorder.last_end for recorder in recorders) - first) / 1e9,
+        firings=sum(recorder.fired for recorder in recorders),
+        trace=run.trace if is_whole else None,
+        leftovers=leftovers,
+        summary=tuple(run.status.summary),
+    )
+
+
+def _end(now: int, aborted: Abort | None, leftovers: dict[str, int]) -> records.End:
+    if aborted is None:
+        return records.End(now, "finished", None, None, None, leftovers)
+    error = aborted.error
+    if isinstance(error, Deadlock):
+        return records.End(now, "deadlock", None, None, None, leftovers)
+    if not isinstance(error, Exception):
+        return records.End(now, "interrupted", None, None, None, leftovers)
+    firing = error.firing if isinstance(error, ActorError) else None
+    cause = error.__cause__ if isinstance(error, ActorError) and error.__cause__ else error
+    return records.End(now, "failed", aborted.culprit, firing, type(cause).__name__, leftovers)

@@ -1,0 +1,94 @@
+"""Channels that cross between processes: on each side, a stand-in for the far actor.
+
+The sender's side keeps a place in its queue for each token until the receiver has freed it, so
+room is counted as on any channel.
+"""
+
+import sys
+import threading
+
+from flowrt.engine.channel import Channel
+from flowrt.engine.parking import Peer
+from flowrt.engine.processes.link import Link, Message, Parcel
+from flowrt.engine.tokens import seal
+
+
+class _StandIn:
+    def __init__(self, channel: Channel, link: Link) -> None:
+        self.has_closed_output = False
+        self._channel, self._link = channel, link
+        self._lock = threading.Lock()
+
+    def wake_sender(self, sender: Peer, *, at_once: bool) -> None:
+        sender.wake()  # The far side has already put off its news for as long as is good.
+
+
+class FarReceiver(_StandIn):
+    def __init__(self, channel: Channel, link: Link) -> None:
+        super().__init__(channel, link)
+        self._in_flight = len(channel.tokens)  # The fork has taken the initial ones across.
+        channel.receiver, channel.tokens_awaited = self, 1
+
+    def wake(self) -> None:
+        channel = self._channel
+        with self._lock:
+            if channel.edge.drop:  # It is the far side that drops.
+                channel.lacks_tokens(channel.held)
+            fresh = range(min(self._in_flight, len(channel.tokens)), len(channel.tokens))
+            parcels = [self._pack(channel.tokens[at]) for at in fresh]
+            for at in fresh:
+                channel.tokens[at] = None
+            if channel.edge.drop:
+                channel.tokens.clear()
+            self._in_flight, channel.tokens_awaited = len(channel.tokens), 1
+            if not channel.closed:
+                self._link.post("tokens", channel.index, parcels, channel.ended)
+
+    def handle(self, message: Message) -> None:
+        _, _, freed, is_closed = message
+        channel = self._channel
+        if is_closed:
+            channel.close()
+        elif not channel.edge.drop:
+            with self._lock:
+                for _ in range(freed):
+                    channel.tokens.popleft()
+                self._in_flight -= freed
+            if len(channel.tokens) <= channel.low_water:
+                channel.tell_sender()
+
+    def _pack(self, token: object) -> Parcel:
+        try:
+            return self._link.pack(token)
+        except Exception as error:
+            raise TypeError(
+                f"A {type(token).__name__} cannot cross to another process on "
+                f"{self._channel.edge.name}, as it cannot be pickled: {error}"
+            ) from None
+
+
+class FarSender(_StandIn):
+    def __init__(self, channel: Channel, link: Link) -> None:
+        super().__init__(channel, link)
+        self._unreported = len(channel.tokens)  # Tokens whose places the far side still keeps.
+        channel.sender, channel.low_water = self, sys.maxsize
+
+    def wake(self) -> None:
+        channel = self._channel
+        with self._lock:
+            channel.low_water = sys.maxsize
+            freed = self._unreported - len(channel.tokens)
+            self._unreported -= freed
+            if channel.closed or (freed and not channel.edge.drop):
+                self._link.post("freed", channel.index, freed, channel.closed)
+
+    def handle(self, message: Message) -> None:
+        _, _, parcels, is_ended = message
+        channel, tokens = self._channel, list(map(self._link.unpack, parcels))
+        if not channel.edge.input._writes:
+            seal(tokens)
+        with self._lock:
+            self._unreported += len(tokens)
+            channel.deliver(tokens)
+        if is_ended:
+            channel.end()

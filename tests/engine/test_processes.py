@@ -1,0 +1,158 @@
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import structlog
+from support.command import spawn, write_app
+from support.parts import Collect, chain, dumped, emit, endless, same, through
+
+import flowrt as fr
+from flowrt.engine.processes import arena
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+
+
+@pytest.fixture(autouse=True)
+def no_worker_is_left(monkeypatch):
+    forked, fork = [], os.fork
+    monkeypatch.setattr(os, "fork", lambda: forked.append(fork()) or forked[-1])
+    yield
+    for pid in forked:
+        with pytest.raises(ChildProcessError):
+            os.waitpid(pid, os.WNOHANG)
+
+
+@fr.actor
+def sign(pids):
+    return (*pids, os.getpid())
+
+
+def test_each_has_its_own_process_unless_they_name_a_group():
+    stages = sign().in_process(), sign().in_process("pair"), sign().in_process("pair"), sign()
+    ((alone, first, second, here),) = through([()], *stages)
+    assert (first, here) == (second, os.getpid())
+    assert len({alone, first, here}) == 3
+
+
+def test_there_is_one_trace_on_one_clock_with_the_workers_events():
+    @fr.actor
+    def slow(x):
+        time.sleep(0.001)
+        structlog.get_logger().info("seen", x=x)
+        fr.summarise("done") if x == 9 else None
+        return x
+
+    net = chain(emit(items=range(10)), slow().in_process(), slow().in_process(), Collect())
+    result = fr.run(net, log_level="error")
+    firings = {(e["actor"], e["firing"]): e for e in dumped(result.trace, "firing")}
+    assert (result.firings, len(firings), result.summary) == (40, 40, ("done", "done"))
+    for number in range(10):
+        giver, taker = firings["slow", number], firings["slow_2", number]
+        assert giver["start_s"] + giver["duration_s"] <= taker["start_s"]
+    assert len(dumped(result.trace, "seen")) == 20
+
+
+def lies_in_shared_memory(array):
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.base if isinstance(array, np.ndarray) else array.obj
+    return type(array).__name__ == "mmap"
+
+
+@pytest.mark.parametrize("size", [arena.SIZE, 1 << 20], ids=["roomy", "full"])
+def test_arrays_cross_in_shared_memory(size, monkeypatch):
+    monkeypatch.setattr(arena, "SIZE", size)
+
+    @fr.actor(writes="x")
+    def increment(x):
+        x["pixels"] += 1
+        return x
+
+    items = [{"pixels": np.full((300, 300), n, np.int16)[:, :: 1 + n % 2]} for n in range(20)]
+    received = [token["pixels"] for token in through(items, increment().in_process())]
+    for number, (array, sent) in enumerate(zip(received, items, strict=True)):
+        assert (array == number + 1).all()
+        assert (sent["pixels"] == number).all()
+        assert not array.flags.writeable
+    assert lies_in_shared_memory(received[0])
+
+
+def test_shared_memory_is_used_again():
+    addresses = set()
+
+    @fr.actor
+    def look(x) -> None:
+        addresses.add(x.ctypes.data)
+
+    arrays = (np.zeros(1 << 14) for _ in range(200))
+    fr.run(chain(emit(items=arrays), same().in_process(), look(), capacity=2))
+    assert len(addresses) < 20
+
+
+def test_an_exception_comes_back_with_its_frames():
+    @fr.actor
+    def invert(x):
+        return 1 / (3 - x)
+
+    with pytest.raises(fr.ActorError, match=r"invert failed in firing 3.*\n  x = 3") as caught:
+        fr.run(chain(endless(), invert().in_process(), sink := Collect()), trace="t.trace")
+    assert (caught.value.actor, caught.value.firing) == ("invert", 3)
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+    assert "return 1 / (3 - x)" in caught.value.__cause__.__notes__[0]
+    assert sink.calls == ["start", "close"]
+    assert sum(event["actor"] == "invert" for event in dumped("t.trace", "firing")) == 3
+
+
+def test_a_worker_that_dies_is_reported_by_name():
+    @fr.actor
+    def fragile(x):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(fr.ActorError, match="The process of fragile died: killed by SIGKILL"):
+        fr.run(chain(endless(), fragile().in_process(), same().in_process(), Collect()), trace="t")
+    assert dumped("t", "end")[0]["actor"] == "fragile"
+
+
+def test_a_token_that_cannot_cross_is_named():
+    with pytest.raises(fr.ActorError, match=r"lock cannot cross to another process on emit\.out"):
+        through([threading.Lock()], same().in_process())
+
+
+def test_a_lossy_channel_may_cross():
+    sink = Collect()
+    net = chain(emit(items=range(500)), far := same().in_process(), capacity=2, drop="oldest")
+    net.connect(far, sink)
+    tokens = [t for t in dumped(fr.run(net).trace, "token") if t["actor"] == "emit"]
+    assert [token["token"] for token in tokens if "dropped" not in token] == sink.items
+    assert sink.items[-1] == 499
+
+
+APP = """
+    import os
+
+    @fr.actor
+    def spin() -> None:
+        print(os.getpid(), flush=True)
+        while True:
+            pass
+
+    def network():
+        net = fr.Network()
+        net.add(spin().in_process())
+        return net
+"""
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="there is no /proc")
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_no_worker_outlives_its_parent(number):
+    with spawn("run", write_app(APP)) as parent:
+        status = Path(f"/proc/{int(parent.stdout.readline())}/status")
+        parent.send_signal(number)
+        assert parent.stdout.read() == ""  # It ends once the worker has let go of the pipe.
+    deadline = time.monotonic() + 30
+    while status.exists() and "zombie" not in status.read_text():
+        assert time.monotonic() < deadline
