@@ -81,6 +81,7 @@ class Recorder:
         #: The streak under way: (firings before it, start, action, tokens a firing on each output).
         self._streak: tuple[int, int, int, Sequence[int]] | None = None
         self._spans: list[int] = []
+        self._span_blocks: list[Column] = []
         #: The state under way: (state, since, channel, the thread's CPU time then).
         self._current: tuple[State, int, int, int] | None = None
         self._flushed = self._probes_flushed = self._free_flushed = 0
@@ -135,6 +136,18 @@ class Recorder:
                 self._spans += (since, now, previous, waited_for, used)
         self._current = None if state is None else (state, now, channel, cpu)
 
+    def add_spans(self, spans: Column, then: State, channel: int) -> None:
+        """Many spans that adjoin: (start, end, state, channel, CPU time). `then` follows them."""
+        self.enter(None, int(spans[0, 0]))
+        cpu = int(spans[:, 4].sum())
+        self._busy_ns += cpu  # Compiled code neither sleeps nor waits for the GIL.
+        self.cpu_ns += cpu
+        if self._is_tracing:
+            with self._lock:
+                self._span_blocks += (self._cut_spans(), spans.copy())
+                self._block_numbers += spans.size
+        self.enter(then, int(spans[-1, 1]), channel)
+
     def resume(self, ready_at: int, now: int) -> None:
         """Be busy from `now`. A wait that is under way ended at `ready_at`, if that is known."""
         current = self._current
@@ -169,12 +182,15 @@ class Recorder:
         """Write what is complete. With `final`, a span that is still open ends now."""
         with self._lock:
             self.flushed_at = now = time.perf_counter_ns()
-            spans = _cut(self._spans)
             if final and (current := self._current):
-                spans += (current[1], max(now, current[1]), current[0], current[2], 0)
+                self._spans += (current[1], max(now, current[1]), current[0], current[2], 0)
                 self._current = None
-            if spans or self.fired > self._flushed:
+            spans, self._span_blocks = np.concatenate((*self._span_blocks, self._cut_spans())), []
+            if len(spans) or self.fired > self._flushed:
                 self._write_chunk(self._take_rows(), spans)
+
+    def _cut_spans(self) -> Column:
+        return _column(_cut(self._spans)).reshape(-1, _SPAN_FIELDS)
 
     def _cut_rows(self) -> Column:
         return _column(_cut(self._rows)).reshape(-1, self._row_width)
@@ -193,7 +209,7 @@ class Recorder:
             start - self._writer.zero, end - self._writer.zero, count[count > 0], actions, given
         )
 
-    def _write_chunk(self, rows: Rows, span_fields: list[int]) -> None:
+    def _write_chunk(self, rows: Rows, span_table: Column) -> None:
         first_firing, first_taken, first_given = self._flushed, self._taken.tolist(), self._given
         self._given = [n + int(rows.count @ g) for n, g in zip(first_given, rows.gave, strict=True)]
         sizes = list(map(Sizes.cut, self.sizes, first_given, self._given))
@@ -205,7 +221,7 @@ class Recorder:
             self._taken += rows.count @ self._takes[rows.action]
         if not self._writer.is_open:
             return
-        start, end, state, channel, cpu = _column(span_fields).reshape(-1, _SPAN_FIELDS).T
+        start, end, state, channel, cpu = span_table.T
         spans = Spans(start - self._writer.zero, end - self._writer.zero, state, channel, cpu)
         probes, free = self.gil_probes, self.gil_free
         chunk = Chunk(
