@@ -14,6 +14,7 @@ from cyclopts import Group, Parameter, validators
 from flowrt.cli import apps, bars, parser, report
 from flowrt.cli.parser import Flag
 from flowrt.cli.watch import Watch
+from flowrt.engine.capture import is_part_of
 from flowrt.engine.run import OnSignal, Result, Run
 from flowrt.errors import Error, InputError, OutputError
 from flowrt.text import plural, seconds
@@ -81,9 +82,7 @@ def run(
         )
         status = _carry_out(job, on_signal, watch=watch, is_named=trace is not None)
         if capture and job.trace and console.shows("info"):
-            words = ["flowrt", "replay", str(job.trace), capture[0], "--app", app]
-            words += ["--", *arguments] if arguments else []
-            report.say(f"Replay: {shlex.join(words)}", level="info")
+            report.say(f"Replay: {_replay_command(job, capture[0], app, arguments)}", level="info")
     if job.left_lanes_behind:
         _leave_now(status)
     return status
@@ -111,7 +110,7 @@ def _carry_out(job: Run, on_signal: OnSignal, *, watch: bool, is_named: bool) ->
             report.say(f"Trace: {job.trace}", level="info")
         return status
     if not job.output_was_closed and job.console.shows("info"):
-        report.say(_summary(result, len(job.lanes), is_named), level="info")
+        report.say(_summary(result, job.lane_count, is_named), level="info")
     return 0
 
 
@@ -135,6 +134,12 @@ def _summary(result: Result, lanes: int, is_named: bool) -> str:
         argument = f" {shlex.quote(str(result.trace))}" if is_named else ""
         lines += [f"Trace: {result.trace}", f"Next:  flowrt profile{argument}"]
     return "\n".join(lines)
+
+
+def _replay_command(job: Run, captured: str, app: str, arguments: tuple[str, ...]) -> str:
+    actor = next(node.name for node in job.topology.nodes if is_part_of(node.name, captured))
+    words = ["flowrt", "replay", str(job.trace), actor, "--app", app]
+    return shlex.join([*words, "--", *arguments] if arguments else words)
 
 
 def _leave_now(status: int) -> None:

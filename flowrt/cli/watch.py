@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowrt.cli import report
 from flowrt.cli.bars import rate
-from flowrt.engine.life import Life
+from flowrt.engine.node import Node
 from flowrt.engine.run import Run
 from flowrt.text import plural, printable
 
@@ -45,7 +45,7 @@ class Watch:
     def __init__(self, job: Run) -> None:
         self._job = job
         rank = job.topology.rank
-        self._lives = sorted(job.lives, key=lambda life: rank[life.node])
+        self._nodes = sorted(job.topology.nodes, key=rank.__getitem__)
         self._samples: deque[_Sample] = deque(maxlen=_INTERVALS + 1)
         self._table: RenderableType = "Starting."
         self._line_due = 0.0
@@ -72,19 +72,19 @@ class Watch:
 
     @property
     def _elapsed_s(self) -> float:
-        return (self._samples[-1].time_ns - self._job.began_at) / 1e9
+        return (self._samples[-1].time_ns - self._job.common.began_at) / 1e9
 
     def _has_new_sample(self) -> bool:
         now, samples = time.perf_counter_ns(), self._samples
-        if not self._job.has_begun:
+        if not self._job.common.began_at:
             return False
         if not samples:
-            zeros = [0] * len(self._lives)
-            samples.append(_Sample(self._job.began_at, zeros, zeros))
+            zeros = [0] * len(self._nodes)
+            samples.append(_Sample(self._job.common.began_at, zeros, zeros))
         if now - samples[-1].time_ns < _SAMPLE_S * 1e9:
             return False
-        fired = [life.node.recorder.fired for life in self._lives]
-        samples.append(_Sample(now, fired, [life.busy_ns for life in self._lives]))
+        fired = [node.recorder.fired for node in self._nodes]
+        samples.append(_Sample(now, fired, list(map(self._busy_ns, self._nodes))))
         return True
 
     def _busiest(self, count: int) -> list[int]:
@@ -92,12 +92,12 @@ class Watch:
         return heapq.nlargest(count, range(len(new)), key=lambda at: new[at] - old[at])
 
     def _row(self, at: int) -> _Row:
-        life, old, new = self._lives[at], self._samples[0], self._samples[-1]
+        node, old, new = self._nodes[at], self._samples[0], self._samples[-1]
         span_ns = new.time_ns - old.time_ns
-        held, capacity = _fullest_input(life)
+        held, capacity = self._fullest_input(node)
         return _Row(
-            actor=life.node.name,
-            lane=life.node.recorder.lane,
+            actor=node.name,
+            lane=node.recorder.lane,
             firings=new.fired[at],
             firings_per_s=(new.fired[at] - old.fired[at]) * 1e9 / span_ns,
             utilization=max(0, min(1, (new.busy_ns[at] - old.busy_ns[at]) / span_ns)),
@@ -105,19 +105,19 @@ class Watch:
             capacity=capacity,
         )
 
+    def _busy_ns(self, node: Node) -> int:
+        return node.recorder.busy_ns
+
+    def _fullest_input(self, node: Node) -> tuple[int, int] | tuple[None, None]:
+        fills = [(min(channel.held, channel.capacity), channel.capacity) for channel in node.inputs]
+        return max(fills, key=lambda fill: fill[0] / fill[1]) if fills else (None, None)
+
     def _headline(self, shown: int) -> str:
         firings = plural(sum(self._samples[-1].fired), "firing")
-        headline = f"{self._elapsed_s:,.1f} s, {firings}, {plural(len(self._job.lanes), 'lane')}"
-        if shown < len(self._lives):
-            headline += f"; the busiest {shown} of {len(self._lives):,} actors"
+        headline = f"{self._elapsed_s:,.1f} s, {firings}, {plural(self._job.lane_count, 'lane')}"
+        if shown < len(self._nodes):
+            headline += f"; the busiest {shown} of {len(self._nodes):,} actors"
         return headline
-
-
-def _fullest_input(life: Life) -> tuple[int, int] | tuple[None, None]:
-    fills = [
-        (min(channel.held, channel.capacity), channel.capacity) for channel in life.node.inputs
-    ]
-    return max(fills, key=lambda fill: fill[0] / fill[1]) if fills else (None, None)
 
 
 def _phrase(row: _Row) -> str:

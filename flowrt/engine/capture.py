@@ -24,16 +24,12 @@ _LEAST_BYTES = 64
 
 
 def choose(graph: Graph, wanted: str | Iterable[str], *, is_traced: bool) -> set[str]:
-    """The names of the actors to capture, which from now on are plain Python.
-
-    A network's name stands for the actors in it, and a replicated actor's for its replicas.
-    """
+    """The names of the actors to capture, which from now on are plain Python."""
     chosen = set()
     for name in [wanted] if isinstance(wanted, str) else wanted:
         if not is_traced:
             raise InputError("Captured tokens are kept in the trace, so capturing needs one.")
-        inside = (f"{name}.", f"{name}[")
-        found = [v for v in graph.vertices if v.name == name or v.name.startswith(inside)]
+        found = [vertex for vertex in graph.vertices if is_part_of(vertex.name, name)]
         if not found:
             hint = suggestion(name, (vertex.name for vertex in graph.vertices))
             raise InputError(f"There is no actor {name!r} to capture. {hint}")
@@ -41,6 +37,11 @@ def choose(graph: Graph, wanted: str | Iterable[str], *, is_traced: bool) -> set
             vertex.actor._part.native = False
             chosen.add(vertex.name)
     return chosen
+
+
+def is_part_of(actor: str, name: str) -> bool:
+    """A network's name stands for the actors in it, and a replicated actor's for its replicas."""
+    return actor == name or actor.startswith((f"{name}.", f"{name}["))
 
 
 class Capture:

@@ -11,11 +11,11 @@ from flowrt.trace.values import StandIn, unpack
 
 
 def difference(old: bytes, new: bytes) -> str | None:
-    """The first difference between two packed tokens, as "token.x: 1, now 2", or None.
+    """The first difference between two packed tokens, or None.
 
     NaN equals itself, and the order within a dict or a set does not count.
     """
-    return None if old == new else next(_differences(unpack(old), unpack(new), "token"), None)
+    return None if old == new else next(_differences(unpack(old), unpack(new), "value"), None)
 
 
 def _differences(old: Any, new: Any, path: str) -> Iterator[str]:

@@ -54,7 +54,7 @@ def test_on_a_terminal_the_prompt_has_it_alone():
         assert "chatting" in terminal.read_until("(Pdb) ")
         terminal.type("!a = len(chatted); time.sleep(0.3); print(len(chatted) - a <= 1, 6 * 7)\n")
         assert terminal.read_until("(Pdb) ").endswith("7)\nTrue 42\n(Pdb) ")
-        terminal.type("\x03")
+        terminal.interrupt()
         assert "chat" not in terminal.read_until("KeyboardInterrupt")
         terminal.read_until("(Pdb) ")
         terminal.type("p self.database.execute('select 2 * 4').fetchone()\n")

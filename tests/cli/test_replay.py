@@ -96,13 +96,13 @@ def test_an_actor_that_is_unchanged(replay, actor, firings):
 @pytest.mark.parametrize(
     ("actor", "edit", "text"),
     [
-        ("frames", ("full(3, number)", "full(3, min(number, 2))"), "token.pixels[0] was 3 and"),
+        ("frames", ("full(3, number)", "full(3, min(number, 2))"), "value.pixels[0] was 3 and"),
         ("frames", ("range(count)", "range(count - 1)"), "and now gives nothing"),
         ("frames", ("range(count)", "range(count + 1)"), "it gave nothing and now gives 1 token"),
         (
             "total",
             ('"bye"', '"ciao"'),
-            "finish() differs:\n  out: token was 'bye' and is now 'ciao'",
+            "finish() differs:\n  out: value was 'bye' and is now 'ciao'",
         ),
         ("total", ("< 100", "< 3"), "the guard of add is now false"),
         ("unpair", ("in x:", "in x[:1]:"), "differs in 3 of 6 firings, first in firing 1."),

@@ -22,6 +22,13 @@ class Terminal:
     def type(self, text):
         os.write(self.descriptor, text.encode())
 
+    def interrupt(self):
+        """Press Ctrl-C until it is answered. Python misses one that comes as it starts to read."""
+        for _ in range(60):
+            self.type("\x03")
+            if select.select([self.descriptor], [], [], 1)[0]:
+                return
+
     def read_until(self, text):
         """What was written up to `text`, less escape sequences. None reads to the end."""
         deadline = time.monotonic() + 60

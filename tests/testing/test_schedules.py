@@ -96,9 +96,9 @@ def _object():
 @pytest.mark.parametrize(
     ("make", "change"),
     [
-        (_list, r"token was \[\] \(length 0\)"),
-        (_view, r"token\[0\] was 0.0 and is now 2.0; 2 of 2"),
-        (_object, "token.count was 0 and is now 2"),
+        (_list, r"value was \[\] \(length 0\)"),
+        (_view, r"value\[0\] was 0.0 and is now 2.0; 2 of 2"),
+        (_object, "value.count was 0 and is now 2"),
     ],
 )
 def test_a_sender_that_changes_a_token(make, change):

@@ -135,13 +135,13 @@ def test_damage_raises_one_kind_of_error():
     [
         ({"a": 1, "b": float("nan")}, {"b": float("nan"), "a": 1}, None),
         (np.array([np.nan, 0.0]), np.array([np.nan, -0.0]), None),
-        (1, 1.0, "token was 1 (int) and is now 1.0 (float)"),
-        ([Point(1, 2)], [Point(1, 3)], "token[0].y was 2 and is now 3"),
-        ({"a": 1}, {}, "token['a'] was 1 and is now missing"),
+        (1, 1.0, "value was 1 (int) and is now 1.0 (float)"),
+        ([Point(1, 2)], [Point(1, 3)], "value[0].y was 2 and is now 3"),
+        ({"a": 1}, {}, "value['a'] was 1 and is now missing"),
         (
             np.array([[0, 5], [9, 9]], "u1"),
             np.array([[0, 7], [4, 9]], "u1"),
-            "token[0, 1] was 5 and is now 7; 2 of 4 elements differ, by up to 5",
+            "value[0, 1] was 5 and is now 7; 2 of 4 elements differ, by up to 5",
         ),
     ],
 )
