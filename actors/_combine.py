@@ -73,6 +73,8 @@ class join(fr.Actor):
         partial: Expect tokens to be missing, as after a lossy channel. No input is held back: its
             oldest token leaves instead, with None for each partner that has not come. So do all
             that wait at the end, which are otherwise dropped with a warning.
+        ordered: With `partial`, promise that keys come in the same order on every input. A match
+            then shows that no older token will find a partner, so those leave first, at once.
 
     >>> feed(join(key=str.lower, partial=True), inputs=[["a", "b"], ["B"]])
     {'out': [('b', 'B'), ('a', None)]}
@@ -87,9 +89,12 @@ class join(fr.Actor):
         *,
         limit: int = 1024,
         partial: bool = False,
+        ordered: bool = False,
     ) -> None:
+        if ordered and not partial:
+            raise fr.NetworkError("ordered is for a join that misses tokens. Add partial=True.")
         self.inputs = [fr.In[Any]() for _ in range(whole("The count of inputs", count))]
-        self._key, self._partial = function_for("join", key), partial
+        self._key, self._partial, self._ordered = function_for("join", key), partial, ordered
         self._limit = whole("The limit of a join", limit)
         self._waiting = [_Waiting() for _ in self.inputs]
         self._clock = itertools.count()
@@ -106,12 +111,15 @@ class join(fr.Actor):
         key = self._key(inputs)
         self._waiting[index].add(key, inputs, next(self._clock))
         if all(key in waiting.tokens for waiting in self._waiting):
+            for waiting in self._waiting if self._ordered else ():
+                while waiting.oldest != key:
+                    self._send(waiting.oldest)
             self._send(key)
 
     @fr.action(each="inputs", guard=lambda self: self._partial)
     def give_up(self, inputs: Any, index: int) -> None:
         """Tried last, so only when no partner is waiting to be read."""
-        self._send(next(iter(self._waiting[index].keys.values())))
+        self._send(self._waiting[index].oldest)
         self.match(inputs, index)
 
     def finish(self) -> None:
@@ -133,6 +141,10 @@ class _Waiting:
     def __init__(self) -> None:
         self.tokens: dict[Hashable, deque[tuple[int, Any]]] = {}
         self.keys: OrderedDict[int, Hashable] = OrderedDict()
+
+    @property
+    def oldest(self) -> Hashable:
+        return next(iter(self.keys.values()))
 
     def add(self, key: Hashable, token: Any, arrival: int) -> None:
         self.tokens.setdefault(key, deque()).append((arrival, token))

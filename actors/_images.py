@@ -58,7 +58,7 @@ def read_image(*, mode: Mode = "RGB", size: tuple[int, int] | None = None) -> An
 def _read_image(
     file: PathName | bytes, *, mode: Mode, size: tuple[int, int] | None
 ) -> NDArray[np.uint8]:
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     is_data = isinstance(file, bytes | bytearray | memoryview)
     label = "The data" if is_data else repr(str(file))
@@ -73,7 +73,7 @@ def _read_image(
             ImageOps.exif_transpose(image, in_place=True)
             shown = _converted(image, mode)
             return np.asarray(shown.resize(size, Image.Resampling.BILINEAR) if size else shown)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise fr.InputError(f"{label} is not an image in {', '.join(formats)}.") from None
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise fr.InputError(f"{label} is an image that cannot be decoded: {error}") from None

@@ -22,16 +22,10 @@ class merge(fr.Actor, Generic[T]):
 
     def __init__(self, count: int = 2) -> None:
         self.inputs = [fr.In[T]() for _ in range(whole("The count of inputs", count))]
-        self._last = -1
-
-    @fr.action(each="inputs", guard=lambda self, index: index > self._last)
-    def pass_on(self, inputs: T, index: int) -> None:
-        self._last = index
-        self.out.put(inputs)
 
     @fr.action(each="inputs")
-    def start_over(self, inputs: T, index: int) -> None:
-        self.pass_on(inputs, index)
+    def pass_on(self, inputs: T) -> None:
+        self.out.put(inputs)
 
 
 class switch(fr.Actor, Generic[T]):

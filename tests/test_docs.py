@@ -8,11 +8,14 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+RUNS = re.compile(r"fr\.(run|run_async|Stream)\(")
+#: What a block prints, with commas for line ends: after its `fr.run`, or on a line of its own.
+PROMISE = re.compile(r"^(?:fr\.run\(.*\)  #|# prints) (.*)", re.MULTILINE)
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "fr.run(" in "".join(BLOCK.findall(page.read_text()))],
+    [page for page in PAGES if RUNS.search("".join(BLOCK.findall(page.read_text())))],
     ids=lambda page: page.name,
 )
 def test_programs(page, capsys):
@@ -20,7 +23,7 @@ def test_programs(page, capsys):
     for block in BLOCK.findall(page.read_text()):
         exec(block, scope)
         printed = ", ".join(capsys.readouterr().out.splitlines())
-        if promised := re.search(r"^fr\.run\(.*\)  # (.*)", block, re.MULTILINE):
+        if promised := PROMISE.search(block):
             assert printed == promised[1]
 
 

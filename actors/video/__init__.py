@@ -1,8 +1,10 @@
-"""Video in and out: coded bytes from files, and pictures to them. See docs/mpeg4.md."""
+"""Video in and out. See docs/library.md, and docs/mpeg4.md for coded MPEG-4 and raw pictures."""
 
+from flowrt.actors.video._decode import read_video
+from flowrt.actors.video._encode import write_video
 from flowrt.actors.video._meter import Meter
 from flowrt.actors.video._picture import Picture
 from flowrt.actors.video._read import ReadMpeg4
 from flowrt.actors.video._write import write_pictures
 
-__all__ = ["Meter", "Picture", "ReadMpeg4", "write_pictures"]
+__all__ = ["Meter", "Picture", "ReadMpeg4", "read_video", "write_pictures", "write_video"]

@@ -3,18 +3,10 @@
 import io
 from fractions import Fraction
 
-import numpy as np
-
 import flowrt as fr
 from flowrt.actors.video._picture import Picture
 
 _USUAL_RATE = Fraction(25)
-
-# ITU-R BT.601 with limited range, which is what MPEG-4 means unless it says otherwise.
-_BLACK = np.array([16, 128, 128], np.float32)
-_YCBCR_TO_RGB = np.array(
-    [(1.16438, 1.16438, 1.16438), (0, -0.39176, 2.01723), (1.59603, -0.81297, 0)], np.float32
-)
 
 
 class Yuv:
@@ -68,11 +60,6 @@ def png(picture: Picture) -> bytes:
     """One picture as an RGB image."""
     from PIL import Image
 
-    cb, cr = (
-        plane.repeat(2, 0).repeat(2, 1)[: picture.height, : picture.width]
-        for plane in (picture.cb, picture.cr)
-    )
-    rgb = (np.dstack([picture.y, cb, cr]) - _BLACK) @ _YCBCR_TO_RGB
     file = io.BytesIO()
-    Image.fromarray(rgb.round().clip(0, 255).astype(np.uint8)).save(file, "PNG", compress_level=1)
+    Image.fromarray(picture.rgb()).save(file, "PNG", compress_level=1)
     return file.getvalue()

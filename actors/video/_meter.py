@@ -30,6 +30,7 @@ class Meter(fr.Actor):
         self._count += 1
         self._size = self._size or f"{picture.width}x{picture.height}"
         self.out.put(picture)
+        fr.progress("pictures", self._count, self._limit)
         if self._count == self._limit:
             self.stop()
 

@@ -2,12 +2,11 @@
 
 import contextlib
 import functools
-import os
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import flowrt as fr
+from flowrt.actors._input import PathName, label_of, open_input, refusing_errors
 from flowrt.actors.video import _sniff
 from flowrt.actors.video._source import Source
 
@@ -22,15 +21,13 @@ class ReadMpeg4(fr.Actor):
 
     out = fr.Out[bytes]()
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(path)
-        self._standard = str(path) == "-"
-        self._label = "Standard input" if self._standard else repr(str(path))
+    def __init__(self, path: PathName) -> None:
+        self._path, self._label = path, label_of(path)
         self._opened = contextlib.ExitStack()
 
     def start(self) -> None:
         # The first piece is read here, so that a refusal comes before any compiling.
-        with self._refusing_errors():
+        with refusing_errors(self._label):
             self._source = self._open()
             self._pieces = self._unwrap()
             self._first: bytes | None = next(self._pieces)
@@ -39,7 +36,7 @@ class ReadMpeg4(fr.Actor):
     async def read(self) -> None:
         if self._is_raw and self._first is None:
             await self._source.wait_readable()
-        with self._refusing_errors():
+        with refusing_errors(self._label):
             piece = next(self._pieces, None) if self._first is None else self._first
         self._first = None
         if piece is None:
@@ -51,18 +48,8 @@ class ReadMpeg4(fr.Actor):
     def close(self) -> None:
         self._opened.close()
 
-    @contextlib.contextmanager
-    def _refusing_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise fr.InputError(f"{self._label} cannot be read: {error.strerror}.") from None
-
     def _open(self) -> Source:
-        # Unbuffered, as Python aborts at exit if a thread is still waiting in a buffered read.
-        file = self._opened.enter_context(
-            open(0, "rb", 0, closefd=False) if self._standard else self._path.open("rb", 0)  # noqa: SIM115
-        )
+        file = self._opened.enter_context(open_input(self._path))
         if file.isatty():
             raise fr.InputError(f"{self._label} is a terminal: pipe a video in, or name a file.")
         return Source(file)
@@ -77,12 +64,13 @@ class ReadMpeg4(fr.Actor):
         if self._is_raw:
             return iter(functools.partial(self._source.read, _CHUNK_BYTES), b"")
         if codec := _sniff.other_raw_codec(head):
-            raise fr.InputError(f"{self._label} holds {codec}, and only MPEG-4 Part 2 is decoded.")
+            raise _sniff.OtherCodec(
+                f"{self._label} holds {codec}, and only MPEG-4 Part 2 is decoded."
+            )
 
-        from flowrt.actors.video._container import container_packets  # Loads PyAV.
+        from flowrt.actors.video._container import mpeg4_packets  # Loads PyAV.
 
-        iso_media = _sniff.is_iso_media(head)
-        if iso_media and not self._source.seekable():  # Its index may come last.
+        if _sniff.is_iso_media(head) and not self._source.seekable():  # Its index may come last.
             self._source = self._source.spool(self._opened.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        packets = container_packets(self._source, self._label, iso_media=iso_media)
+        packets = mpeg4_packets(self._source, self._label)
         return self._opened.enter_context(contextlib.closing(packets))

@@ -2,6 +2,8 @@
 
 import re
 
+import flowrt as fr
+
 FIRST_BYTES = 1 << 10
 """Enough to know most raw streams, so that a live one need not be waited for."""
 
@@ -29,6 +31,20 @@ _OTHER_CONTAINERS = re.compile(
     rb"|.{0,191}?(G(.{187}G){4}|G(.{191}G){4})"
 )
 
+_NO_INDEX = "is an MP4 or QuickTime file whose index is missing or damaged, as when it is cut short"
+_NOT_VIDEO = {
+    "is a playlist, which is not followed: name a video that it lists": (
+        rb"(\xef\xbb\xbf)?(#EXTM3U|ffconcat |\[playlist\])"
+    ),
+    "holds no video, only sound": rb"(?s)RIFF.{4}WAVE|FORM.{4}AIF|ID3|fLaC|\xff[\xf1-\xfb]",
+    "is a still image, not a video": rb"(?s)\x89PNG|\xff\xd8\xff|RIFF.{4}WEBP",
+    "is text, not a video": rb"[^\0-\x08\x0e-\x1f]+\Z",
+}
+
+
+class OtherCodec(fr.InputError):
+    """The input is video, but not MPEG-4 Part 2."""
+
 
 def is_raw_mpeg4(head: bytes) -> bool:
     """Whether this is an elementary stream that begins at a start code."""
@@ -52,3 +68,13 @@ def other_raw_codec(head: bytes) -> str | None:
     if is_iso_media(head):
         return None
     return next((name for name, start in _OTHER_RAW_STREAMS.items() if re.match(start, head)), None)
+
+
+def why_unreadable(head: bytes) -> str:
+    """What to say of a file that cannot be opened as a container."""
+    if is_iso_media(head):
+        return _NO_INDEX
+    return next(
+        (cause for cause, start in _NOT_VIDEO.items() if re.match(start, head)),
+        "is neither an MPEG-4 stream nor a video container that can be read",
+    )

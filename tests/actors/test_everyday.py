@@ -104,6 +104,12 @@ def test_a_join_reads_waiting_partners_before_it_gives_up(partial):
     assert sorted(rows) == [(n, n) for n in range(50)]
 
 
+def test_an_ordered_join_keeps_the_order():
+    join = actors.join(int, partial=True, ordered=True)
+    rows = feed(join, inputs=[range(4), [2]])["out"]
+    assert rows == [(0, None), (1, None), (2, 2), (3, None)]
+
+
 def test_a_join_holds_back_the_input_that_runs_ahead():
     @fr.actor
     async def slowly(x):

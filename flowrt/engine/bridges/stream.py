@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import functools
 import threading
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Generator, Iterable
 from typing import Any, Self
@@ -65,7 +66,7 @@ class Stream:
             *chain,
             _Output(self._outputs).named("output"),
         )
-        self._prepare = lambda: api._prepare(self._network, lanes, trace, log_level)
+        self._prepare = functools.partial(api._prepare, self._network, lanes, trace, log_level)
         self._background: Background | None = None
         self._stop_feeding: Callable[[], object] = lambda: None
 

@@ -95,10 +95,19 @@ def silence():
 
 
 @pytest.mark.parametrize(
-    "data", [b"Dear diary\n", bytes(5000), random.Random(0).randbytes(5000), silence()], ids=len
+    ("data", "cause"),
+    [
+        (b"Dear diary\n", "is text"),
+        (silence(), "only sound"),
+        (b"ID3\4" + bytes(500), "only sound"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(500), "still image"),
+        (bytes(5000), "neither an MPEG-4 stream nor a video container"),
+        (random.Random(0).randbytes(5000), "neither an MPEG-4 stream nor a video container"),
+    ],
+    ids=["text", "WAV", "MP3", "PNG", "zeros", "noise"],
 )
-def test_what_is_not_video_is_refused(read, data):
-    with pytest.raises(fr.InputError, match="neither an MPEG-4 stream nor a video container"):
+def test_what_is_not_video_is_refused(read, data, cause):
+    with pytest.raises(fr.InputError, match=cause):
         read(data)
 
 
@@ -130,5 +139,5 @@ def test_an_unreadable_path_is_refused(tmp_path, name, cause):
 def test_a_playlist_is_not_followed(read, tmp_path, monkeypatch, playlist, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "other.ts").write_bytes(encode(container="mpegts"))
-    with pytest.raises(fr.InputError, match="neither"):
+    with pytest.raises(fr.InputError, match="is a playlist"):
         read(playlist.format(folder=tmp_path).encode(), name)
