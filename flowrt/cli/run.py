@@ -137,7 +137,8 @@ def _summary(result: Result, lanes: int, is_named: bool) -> str:
 
 
 def _replay_command(job: Run, captured: str, app: str, arguments: tuple[str, ...]) -> str:
-    actor = next(node.name for node in job.topology.nodes if is_part_of(node.name, captured))
+    found = [node for node in job.topology.nodes if is_part_of(node.name, captured)]
+    actor = next((node for node in found if node.vertex.replica is not None), found[0]).name
     words = ["flowrt", "replay", str(job.trace), actor, "--app", app]
     return shlex.join([*words, "--", *arguments] if arguments else words)
 

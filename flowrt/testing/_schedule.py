@@ -9,8 +9,7 @@ from flowrt.engine import witness
 from flowrt.engine.node import Node
 from flowrt.engine.rule import Rule
 from flowrt.engine.run import Run
-from flowrt.model.checks import checked_graph
-from flowrt.model.graph import Edge
+from flowrt.model.graph import Edge, flatten
 from flowrt.model.network import Network
 from flowrt.trace.difference import difference
 from flowrt.trace.events import Console
@@ -30,18 +29,20 @@ class Schedule:
 
     def __init__(self, network: Network, seed: int | None) -> None:
         chance = random.Random(seed)
-        self.graph = checked_graph(network)
         self.lanes = 1 if seed is None else chance.randint(1, _MOST_LANES)
-        for part in (*self.graph.networks, *(vertex.actor for vertex in self.graph.vertices)):
-            part._part.process = None
-        for vertex in self.graph.vertices:
-            vertex.actor._part.native = False
-            vertex.actor._part.lane = chance.randrange(self.lanes)
-        #: By channel: its tokens as they were sent, and as they were received. All are packed.
-        self.sent: dict[str, list[bytes]] = {edge.name: [] for edge in self.graph.edges}
-        self.received: dict[str, list[bytes]] = {edge.name: [] for edge in self.graph.edges}
+        written = flatten(network)
+        for inner in written.networks:
+            inner._part.process = None
+        for state in (vertex.actor._part for vertex in written.vertices):
+            state.process, state.lane = None, chance.randrange(self.lanes)
+        quiet = Console("error")
+        self._run = Run(network, lanes=self.lanes, trace=False, console=quiet, native=False)
 
-        self._run = Run(network, lanes=self.lanes, trace=False, console=Console("error"))
+        self.vertices = [node.vertex for node in self._run.topology.nodes]
+        names = [channel.edge.name for channel in self._run.topology.channels]
+        #: By channel: its tokens as they were sent, and as they were received. All are packed.
+        self.sent: dict[str, list[bytes]] = {name: [] for name in names}
+        self.received: dict[str, list[bytes]] = {name: [] for name in names}
         for node in self._run.topology.nodes:
             pace = None if seed is None else _Pace(random.Random(chance.random()))
             node.show_to(_Observer(self, pace))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from flowrt.errors import Error, NetworkError
 from flowrt.model import digraph
-from flowrt.model.graph import Edge, Graph
+from flowrt.model.graph import Edge, Vertex
 from flowrt.model.network import Network
 from flowrt.testing._schedule import Schedule, TokenChanged
 from flowrt.text import plural
@@ -56,7 +56,9 @@ def check_schedules(
 
 def _carried_out(make_network: Callable[[], Network], seed: int | None) -> Schedule:
     __tracebackhide__ = True
-    schedule = Schedule(make_network(), seed)
+    if not isinstance(network := make_network(), Network):
+        raise NetworkError(f"check_schedules needs an fr.Network, and was given {network!r}.")
+    schedule = Schedule(network, seed)
     try:
         schedule.run()
     except TokenChanged as change:
@@ -89,36 +91,38 @@ def _dependence(plain: Schedule, varied: Schedule) -> str | None:
             return f"{edge.name} delivered {plural(len(old), 'token')}, and now {len(new):,}."
         return None
 
-    for result in _into_sinks(plain.graph):
+    for result in _into_sinks(plain.vertices):
         # Elsewhere counts may differ: an actor that nobody needs any more stops wherever it is.
-        is_counted = not result.receiver.outgoing
-        if not (found := divergence(result, counts=is_counted)):
+        if not (found := divergence(result, counts=not result.receiver.outgoing)):
             continue
+        first, seen = result, {result}
+        while earlier := [
+            edge
+            for edge in _feeding(first.sender)
+            if edge not in seen and divergence(edge, counts=False)
+        ]:
+            seen.add(first := earlier[0])
         lines = ["The results depend on timing. Against the plain run:", f"  {found}"]
-        upstream = _upstream_of(result, plain.graph)
-        first = next((edge for edge in upstream if divergence(edge, counts=False)), result)
         if first is not result:
             lines.append(f"  It begins where {divergence(first, counts=False)}")
         if first.drop:
             return "\n".join([*lines, "That channel drops tokens."])
-        suspects = "which input came first, a timer, the clock, chance, or state that is shared"
+        suspects = "which input came first, a timer, the clock, chance or shared state"
         return "\n".join([*lines, f"Look whether {first.sender.name} acts on {suspects}."])
     return None
 
 
-def _into_sinks(graph: Graph) -> Iterator[Edge]:
-    for sink in digraph.closed_components(
-        graph.vertices, lambda vertex: (edge.receiver for edge in vertex.outgoing)
-    ):
-        for vertex in sink:
-            yield from (edge for edge in vertex.incoming if not edge.input._control)
+def _into_sinks(vertices: list[Vertex]) -> Iterator[Edge]:
+    for sink in digraph.closed_components(vertices, lambda v: (e.receiver for e in v.outgoing)):
+        for edge in (edge for vertex in sink for edge in vertex.incoming):
+            # Which replica gets which token is left to timing on purpose.
+            is_dealt = edge.sender.replica is not None or edge.receiver.replica is not None
+            if not (is_dealt or edge.input._control):
+                yield edge
 
 
-def _upstream_of(result: Edge, graph: Graph) -> list[Edge]:
-    """The channels that lead to `result`, in the direction of flow."""
-    feeders, pending = {result.sender}, [result.sender]
-    while pending:
-        senders = {edge.sender for edge in pending.pop().incoming} - feeders
-        feeders |= senders
-        pending += senders
-    return [e for vertex in graph.upstream_first() if vertex in feeders for e in vertex.incoming]
+def _feeding(vertex: Vertex) -> list[Edge]:
+    """Its data inputs. Those of a replicated actor's merger are the dealer's."""
+    if vertex.incoming and (sender := vertex.incoming[0].sender).replica is not None:
+        vertex = sender.incoming[0].sender
+    return [edge for edge in vertex.incoming if not edge.input._control]

@@ -78,7 +78,8 @@ def replay(capsys, monkeypatch):
 
     def go(actor, *options, edit=("", ""), app=APP, ran_with=(), status=0):
         write_app(app)
-        main(["run", "app.py", "--trace", "t", "--lanes", "1", "--capture", actor, *ran_with])
+        lanes = [] if "--lanes" in ran_with else ["--lanes", "1"]
+        main(["run", "app.py", "--trace", "t", *lanes, "--capture", actor, *ran_with])
         assert edit[0] in app
         write_app(app.replace(*edit))
         capsys.readouterr()
@@ -142,6 +143,21 @@ def test_a_failure_comes_again_and_then_is_mended(replay):
 )
 def test_refusals(replay, actor, options, edit, text):
     assert text in replay(actor, *options, edit=edit, status=2)
+
+
+@pytest.mark.parametrize(
+    ("how", "actor"),
+    [
+        (".in_process()", "unpair"),
+        (".replicated(2)", "unpair[1]"),
+        (".skipping(KeyError)", "unpair"),
+    ],
+)
+def test_workers_replicas_and_skipping(replay, how, actor):
+    app = APP.replace("unpair()", f"unpair(){how}").replace("discard(last)", "discard(last.out)")
+    options = {"app": app, "ran_with": ["--lanes", "2"]}
+    assert "gives what was recorded" in replay(actor, **options)
+    assert "differs in" in replay(actor, edit=("yield item", "yield -1"), status=1, **options)
 
 
 def test_a_token_that_was_not_kept(replay):

@@ -78,6 +78,20 @@ def test_an_order_that_is_undone_is_no_fault():
     check_schedules(lambda: merged(Sort()), seeds=range(5))
 
 
+def test_replicas_are_at_fault_only_when_unordered():
+    @fr.actor
+    def ignore(x) -> None:
+        pass
+
+    def network(ordered):
+        workers = same().replicated(3, ordered=ordered).in_process()
+        return chain(emit(items=range(30)), workers, ignore().replicated(2))
+
+    check_schedules(lambda: network(True), seeds=range(5))
+    with pytest.raises(ScheduleError, match=r"whether same\.merge acts on"):
+        check_schedules(lambda: network(False))
+
+
 def _list():
     token = []
     return token, lambda: token.append(1)
