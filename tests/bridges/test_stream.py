@@ -182,6 +182,18 @@ def test_leaving_an_async_loop_stops_the_run_and_its_source(run, library):
     run(main)
 
 
+def test_cancelling_an_async_loop_stops_the_run():
+    async def main():
+        watched = Watched()
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(None) as patience:
+                async for _ in fr.Stream(itertools.count(), watched):
+                    patience.reschedule(0)
+        assert watched.closed.is_set()
+
+    asyncio.run(main())
+
+
 @in_each_library
 def test_errors_come_through_an_async_loop(run, library):
     async def failing():

@@ -9,7 +9,8 @@ import trio
 
 from flowrt.engine.bridges import asyncio_host
 from flowrt.engine.bridges.bell import Bell
-from flowrt.engine.run import Result, Run
+from flowrt.engine.outcome import Result
+from flowrt.engine.run import Run
 
 
 class Background:

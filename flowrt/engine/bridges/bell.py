@@ -8,6 +8,7 @@ import asyncio
 import contextlib
 import functools
 import math
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -15,6 +16,9 @@ from collections.abc import Awaitable, Callable
 import trio
 
 Wake = Callable[[], object]
+
+#: Jupyter's stop button does not wake an idle asyncio loop, so there a waiter does, this often.
+NOTEBOOK_TICK_S = 0.25
 
 
 class Bell:
@@ -76,4 +80,6 @@ def _alarm() -> tuple[Wake, Callable[[], Awaitable[object]]]:
         event, token = trio.Event(), trio.lowlevel.current_trio_token()
         return functools.partial(token.run_sync_soon, event.set), event.wait
     flag, loop = asyncio.Event(), asyncio.get_running_loop()
+    if "ipykernel" in sys.modules:
+        loop.call_later(NOTEBOOK_TICK_S, flag.set)
     return functools.partial(loop.call_soon_threadsafe, flag.set), flag.wait

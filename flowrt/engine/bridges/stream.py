@@ -15,7 +15,7 @@ from flowrt.engine.bridges import asyncio_host
 from flowrt.engine.bridges.background import Background
 from flowrt.engine.bridges.inbox import Inbox
 from flowrt.engine.bridges.mailbox import END, Closed, Mailbox
-from flowrt.engine.run import Result, TraceTarget
+from flowrt.engine.outcome import Result
 from flowrt.model.actor import Actor
 from flowrt.model.methods import action
 from flowrt.model.network import Network
@@ -23,6 +23,7 @@ from flowrt.model.origin import mistake
 from flowrt.model.part import Part
 from flowrt.model.ports import In, Port
 from flowrt.trace.events import Level
+from flowrt.trace.folder import TraceTarget
 
 
 class _Output(Actor):
@@ -155,15 +156,23 @@ class _AsyncLoop:
         return self
 
     async def __anext__(self) -> Any:
-        # A turn for the caller's other tasks, and for its time-outs, even if a token is waiting.
-        await (trio.lowlevel.checkpoint() if trio.lowlevel.in_trio_task() else asyncio.sleep(0))
-        token = await self._stream._outputs.take_async()
+        try:
+            # A turn for the caller's other tasks and time-outs, even if a token is waiting.
+            await (trio.sleep if trio.lowlevel.in_trio_task() else asyncio.sleep)(0)
+            token = await self._stream._outputs.take_async()
+        except BaseException:  # Its traceback may keep this object for long.
+            self._leave()
+            await self._background.halt_async()
+            raise
         if token is END:
             self._stream.result = self._background.result()
             raise StopAsyncIteration
         return token
 
     def __del__(self) -> None:
+        self._leave()
+
+    def _leave(self) -> None:
         self._background.interrupt()
         with contextlib.suppress(RuntimeError):  # The caller's loop is over, and its tasks too.
             self._stream._stop_feeding()
