@@ -90,7 +90,7 @@ class NativeNode(Node):
         for rule in self.rules:
             for channel, count in rule.takes:
                 if len(channel.tokens) < count and channel.lacks_tokens(count):
-                    if self.obstacle is None or self.obstacle.edge.input._control:
+                    if self.obstacle is None or self.obstacle.is_control:
                         self.obstacle = channel
                     break
         return not any(inlet.has_news for inlet in self.member.inlets)

@@ -1,0 +1,115 @@
+"""Native neighbours that fire in one compiled loop, on one lane.
+
+Each member keeps its own task, which starts, finishes and closes it, and waits on its behalf.
+Whichever task is woken runs the loop for all, a slice at a time, until no member can fire; the
+others sleep meanwhile. Then each member asks to be woken by what it lacks, as a plain node does.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from flowrt.engine.channel import Channel
+from flowrt.engine.native import compiler
+from flowrt.engine.native.blueprint import Blueprint
+from flowrt.engine.native.member import Member
+from flowrt.engine.native.node import NativeNode
+from flowrt.engine.native.records import MemberRecord
+from flowrt.engine.native.ring import Ring
+from flowrt.engine.node import SLICE_NS, Node, clock
+from flowrt.model.graph import Edge, Vertex
+from flowrt.model.origin import mistake
+from flowrt.trace.records import State
+
+
+class Region:
+    def __init__(
+        self, vertices: list[Vertex], inner: set[Edge], channel_of: Mapping[Edge, Channel]
+    ) -> None:
+        plans = {vertex: Blueprint(vertex, inner) for vertex in vertices}
+        self._records = (MemberRecord * len(vertices))()
+        record_of = dict(zip(vertices, self._records, strict=True))
+        self._rings: dict[Channel, Ring] = {}
+        for edge in inner:
+            ring = self._give_ring(channel_of[edge], plans[edge.receiver].inputs[edge.input])
+            ring.record.sender = ctypes.addressof(record_of[edge.sender])
+            ring.record.receiver = ctypes.addressof(record_of[edge.receiver])
+        self._members = {v: Member(plan, record_of[v], channel_of) for v, plan in plans.items()}
+        self._loop = compiler.firing_loop()
+        self._nodes: list[NativeNode] = []
+        #: The node whose task will run the next slice without being woken.
+        self._driver: NativeNode | None = None
+        self._has_failed = False
+
+    def node_makers(self) -> dict[Vertex, Callable[..., Node]]:
+        def make(member: Member, *arguments: Any, **options: Any) -> Node:
+            self._nodes.append(NativeNode(self, member, *arguments, **options))
+            return self._nodes[-1]
+
+        return {vertex: functools.partial(make, member) for vertex, member in self._members.items()}
+
+    def take_turn(self, caller: NativeNode, began: int) -> bool:
+        """Run a slice, unless another task is about to. True if `caller` must run the next too."""
+        driver = self._driver
+        if self._has_failed or (driver and driver is not caller and not driver.part.stopping):
+            return False
+        self._driver = None
+        is_idle = self._run_slice(caller, began + SLICE_NS)
+        has_work = not is_idle
+        for node in self._nodes:
+            if node.member.record.visit:
+                if is_idle and not node.must_wait():
+                    has_work = True
+                if node is not caller and node.is_exhausted():
+                    node.parking.wake()
+        if has_work and not self._has_failed:
+            self._driver = caller
+            if not (caller.part.stopping or caller.is_exhausted()):
+                return True
+            self.leave(caller)
+        return False
+
+    def leave(self, node: NativeNode) -> None:
+        """`node` will run no more slices. If it was to run the next, another must."""
+        if self._driver is node:
+            self._driver = None
+            for other in self._nodes:
+                if other.member.record.visit and other is not node:
+                    other.parking.wake()
+
+    def _run_slice(self, caller: NativeNode, deadline: int) -> bool:
+        for node in self._nodes:
+            try:
+                node.before_slice()
+            except TypeError as error:  # A token from outside is not what the annotation says.
+                self._fail(node, error)
+                return False
+        for channel, ring in self._rings.items():
+            ring.record.capacity = channel.capacity
+        caller.recorder.enter(State.QUEUED, clock())
+        try:
+            is_idle: bool = self._loop(ctypes.addressof(self._records), len(self._nodes), deadline)
+        except Exception as error:
+            is_idle, culprit = False, next(n for n in self._nodes if n.member.record.began)
+            culprit.member.close_failed_visit(clock())
+            self._fail(culprit, error)
+        ended = clock()
+        for node in self._nodes:
+            node.after_slice()
+        caller.recorder.enter(State.BUSY, ended)  # The bookkeeping is its work.
+        return is_idle
+
+    def _fail(self, node: NativeNode, error: Exception) -> None:
+        self._has_failed = True
+        node.fail(error)
+
+    def _give_ring(self, channel: Channel, kind: Any) -> Ring:
+        ring = self._rings[channel] = Ring(kind, channel.index)
+        try:
+            ring.extend(channel.tokens)
+        except TypeError as error:
+            message = f"An initial token does not fit {channel.edge.name}. {error}"
+            raise mistake(message, channel.edge.origin) from None
+        channel.tokens = ring  # type: ignore[assignment]
+        return ring
