@@ -1,131 +1,172 @@
-"""Four trivial actors in a chain, traced, beside the same chain on `asyncio.Queue`.
+"""Four trivial stages in a chain: flowrt, traced, beside its peers. Needs the `bench` extra.
 
-python tools/bench_chain.py [--tokens N] [--rounds N]
+Each figure runs from building the chain to its end, the trace's closing included.
 """
 
-import argparse
 import asyncio
-import functools
-import sys
-import tempfile
-import time
-from collections.abc import Iterator
+import multiprocessing
+import queue
+import threading
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from _bench import interleave, machine, print_table, run_process
+from _contest import Contest, hold, seconds_for
 
 import flowrt as fr
 
 STAGES = 4
-CAPACITY = 1024  # flowrt's default, given to the peer too.
+CAPACITY = 1024  # flowrt's default, given to every peer that has one.
 
 
-def expected_total(tokens: int) -> int:
-    return tokens * (tokens + 1)
+def numbers(*, count: int) -> Iterator[int]:
+    for number in range(count):  # noqa: UP028 - Numba has no `yield from`.
+        yield number
 
 
-def with_flowrt(tokens: int, trace: Path) -> int:
-    total = 0
-
-    @fr.actor
-    def numbers() -> Iterator[int]:
-        yield from range(tokens)
-
-    @fr.actor
-    def increment(x: int) -> int:
-        return x + 1
-
-    @fr.actor
-    def double(x: int) -> int:
-        return x * 2
-
-    @fr.actor
-    def add_up(x: int) -> None:
-        nonlocal total
-        total += x
-
-    net = fr.Network()
-    net.connect(numbers(), increment(), double(), add_up())
-    fr.run(net, trace=trace)
-    return total
+def increment(x: int) -> int:
+    return x + 1
 
 
-def with_asyncio(tokens: int, _: Path) -> int:
+def double(x: int) -> int:
+    return x * 2
+
+
+def with_flowrt(count: int, *, native: bool = False) -> int:
+    class AddUp(fr.Actor, native=native):
+        x = fr.In[int]()
+
+        def __init__(self) -> None:
+            self.total = 0
+
+        @fr.action
+        def add(self, x: int) -> None:
+            self.total += x
+
+    actor, net, sink = fr.actor(native=native), fr.Network(), AddUp()
+    net.connect(actor(numbers)(count=count), actor(increment)(), actor(double)(), sink)
+    fr.run(net, trace="chain.trace")
+    return sink.total
+
+
+def with_native_flowrt(count: int) -> int:
+    return with_flowrt(count, native=True)
+
+
+def with_asyncio(count: int) -> int:
     """As one would write it by hand: each stage's work is inline, not a call."""
-    total = 0
 
-    async def numbers(out: asyncio.Queue) -> None:
-        for n in range(tokens):
-            await out.put(n)
+    async def first(out: asyncio.Queue) -> None:
+        for number in range(count):
+            await out.put(number)
         await out.put(None)
 
-    async def increment(source: asyncio.Queue, out: asyncio.Queue) -> None:
+    async def second(source: asyncio.Queue, out: asyncio.Queue) -> None:
         while (x := await source.get()) is not None:
             await out.put(x + 1)
         await out.put(None)
 
-    async def double(source: asyncio.Queue, out: asyncio.Queue) -> None:
+    async def third(source: asyncio.Queue, out: asyncio.Queue) -> None:
         while (x := await source.get()) is not None:
             await out.put(x * 2)
         await out.put(None)
 
-    async def add_up(source: asyncio.Queue) -> None:
-        nonlocal total
+    async def last(source: asyncio.Queue) -> int:
+        total = 0
         while (x := await source.get()) is not None:
             total += x
+        return total
 
-    async def chain() -> None:
+    async def chain() -> int:
         a, b, c = (asyncio.Queue(CAPACITY) for _ in range(STAGES - 1))
-        await asyncio.gather(numbers(a), increment(a, b), double(b, c), add_up(c))
+        return (await asyncio.gather(first(a), second(a, b), third(b, c), last(c)))[-1]
 
-    asyncio.run(chain())
+    return asyncio.run(chain())
+
+
+def with_queues(count: int, make_queue: Callable, make_worker: Callable) -> int:
+    def first(out: queue.Queue) -> None:
+        for number in range(count):
+            out.put(number)
+        out.put(None)
+
+    def middle(function: Callable[[int], int], source: queue.Queue, out: queue.Queue) -> None:
+        while (x := source.get()) is not None:
+            out.put(function(x))
+        out.put(None)
+
+    a, b, c = (make_queue(CAPACITY) for _ in range(STAGES - 1))
+    for target, *arguments in ((first, a), (middle, increment, a, b), (middle, double, b, c)):
+        make_worker(target=target, args=arguments).start()
+    return sum(iter(c.get, None))
+
+
+def with_threads(count: int) -> int:
+    return with_queues(count, queue.Queue, threading.Thread)
+
+
+def with_multiprocessing(count: int) -> int:
+    context = multiprocessing.get_context("fork")
+    return with_queues(count, context.Queue, context.Process)
+
+
+def with_streamz(count: int) -> int:
+    import streamz
+
+    total = 0
+
+    def add(x: int) -> None:
+        nonlocal total
+        total += x
+
+    source = streamz.Stream()
+    source.map(increment).map(double).sink(add)
+    for number in range(count):
+        source.emit(number)
     return total
 
 
-CONTENDERS = {"flowrt, traced": with_flowrt, "asyncio.Queue": with_asyncio}
+def with_spdl(count: int) -> int:
+    from spdl.pipeline import PipelineBuilder
+
+    builder = PipelineBuilder().add_source(range(count)).pipe(increment).pipe(double)
+    pipeline = builder.add_sink(CAPACITY).build(num_threads=2)
+    with pipeline.auto_stop():
+        return sum(pipeline)
 
 
-def time_here(name: str, tokens: int, trace: Path) -> None:
-    """Print the nanoseconds a firing, from building the chain to closing the trace."""
-    began = time.perf_counter()
-    total = CONTENDERS[name](tokens, trace)
-    elapsed = time.perf_counter() - began
-    if total != expected_total(tokens):
-        sys.exit(f"{name} added up to {total}, not {expected_total(tokens)}")
-    print(elapsed / (tokens * STAGES) * 1e9)
+def timed(chain: Callable[[int], int], count: int) -> Callable[[], float]:
+    """`count` is chosen for a run of a second or so."""
+
+    def nanoseconds_a_firing() -> float:
+        chain(10)  # Imports, and compiles.
+        return seconds_for(lambda: chain(count), count * (count + 1)) / (count * STAGES) * 1e9
+
+    return nanoseconds_a_firing
 
 
-def time_afresh(name: str, tokens: int, trace: Path) -> float:
-    command = [sys.executable, __file__, f"--tokens={tokens}", "--only", name, trace]
-    return float(run_process(command).stdout)
+def trace_bytes(count: int = 500_000) -> float:
+    with_flowrt(count)
+    return Path("chain.trace").stat().st_size / (count * STAGES)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tokens", type=int, default=500_000)
-    parser.add_argument("--rounds", type=int, default=11)
-    parser.add_argument("--only", nargs=2, help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    if args.only:
-        time_here(args.only[0], args.tokens, Path(args.only[1]))
-        return
-
-    with tempfile.TemporaryDirectory() as scratch:
-        trace = Path(scratch, "chain.trace")
-        timers = {n: functools.partial(time_afresh, n, args.tokens, trace) for n in CONTENDERS}
-        times = interleave(timers, args.rounds)
-        trace_bytes = trace.stat().st_size
-    ours = times["flowrt, traced"]
-    print(f"{machine()}; {args.tokens:,} tokens, {args.rounds} rounds\n")
-    print_table(
-        ["Chain", "ns a firing", "flowrt's speed against it"],
-        [
-            [name, f"{ns:.0f}", "" if ns is ours else f"{ns / ours:.2f}"]
-            for name, ns in times.items()
-        ],
-    )
-    print(f"The trace takes {trace_bytes / (args.tokens * STAGES):.2f} bytes a firing.")
-
+CONTESTS = {
+    "speed": Contest(
+        "Four trivial stages",
+        "ns a firing",
+        {
+            "flowrt": timed(with_flowrt, 1_000_000),
+            "flowrt, native": timed(with_native_flowrt, 50_000_000),
+            "asyncio.Queue": timed(with_asyncio, 500_000),
+            "threads with queue.Queue": timed(with_threads, 100_000),
+            "streamz": timed(with_streamz, 100_000),
+            "multiprocessing.Queue": timed(with_multiprocessing, 20_000),
+            "SPDL": timed(with_spdl, 3_000),
+        },
+        against="asyncio.Queue",
+        peers=("streamz", "spdl"),
+    ),
+    "trace": Contest("That chain's trace", "Bytes a firing", {"flowrt": trace_bytes}),
+}
 
 if __name__ == "__main__":
-    main()
+    hold(CONTESTS, __doc__)

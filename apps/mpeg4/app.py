@@ -27,11 +27,11 @@ def network(
         grain: How much of a picture a token holds: coarse for speed, fine for analysis.
     """
     source = CLIP if input is None else input
-    decode, meter = decoder(grain=grain), Meter(frames)
+    decode, meter = decoder(grain=grain), Meter(frames).on_lane(1)
     net = fr.Network()
-    net.connect(ReadMpeg4(source).named("read"), decode, meter, capacity=4)
+    net.connect(ReadMpeg4(source).named("read").on_lane(0), decode, meter, capacity=4)
     if output is None:
         net.discard(meter.out)
     else:
-        net.connect(meter, write_pictures(output, protect=source), capacity=2)
+        net.connect(meter, write_pictures(output, protect=source).on_lane(1), capacity=2)
     return net

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json as json_format
-import sys
+import shutil
 from pathlib import Path
 
 from flowrt.cli.parser import Flag
@@ -16,8 +16,6 @@ def profile(trace: Path | None = None, /, *, json: Flag = False) -> None:
         trace: By default, the newest in .flowrt/.
         json: Print the figures as one JSON object.
     """
-    from rich.console import Console
-
     from flowrt.profile import summary, terminal
 
     run = history.load(trace or folder.newest())
@@ -25,5 +23,4 @@ def profile(trace: Path | None = None, /, *, json: Flag = False) -> None:
     if json:
         print(json_format.dumps(dataclasses.asdict(figures), indent=2))
     else:
-        # A file or a pipe has no width to fold names to.
-        terminal.show(figures, run, Console(width=None if sys.stdout.isatty() else 200))
+        print(terminal.report(figures, run, shutil.get_terminal_size((100, 0)).columns))

@@ -13,9 +13,9 @@ from flowrt.text import glimpse
 _RUNTIME = tuple(str(Path(__file__).parents[1] / part) + os.sep for part in ("engine", "model"))
 
 _HINTS = {
-    "no running event loop": "Actors run under Trio. Await trio.sleep and the like, or wrap asyncio's in fr.on_asyncio.",
-    "is read-only": "An array is read-only once sent. Make a new one, or declare that the input writes.",
-    "Cancel scope stack corrupted": "An async generator must not yield inside a cancel scope or nursery.",
+    "no running event loop": "Actors run under Trio: use trio.sleep and its kin, or fr.on_asyncio.",
+    "is read-only": "A sent array is read-only. Make a new one, or say that the input writes.",
+    "Cancel scope stack corrupted": "An async generator must not yield inside a cancel scope.",
 }
 
 

@@ -8,7 +8,7 @@ import threading
 import time
 import types
 from collections.abc import Awaitable, Callable, Generator
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import structlog
 import trio
@@ -42,7 +42,7 @@ class Life:
         self._scopes: tuple[Lane, trio.CancelScope, trio.CancelScope] | None = None
         # Each is taken for good by the first thread that gets there.
         self._closing, self._leaving = threading.Lock(), threading.Lock()
-        node.timed = self._timed
+        node.timed = cast(Callable[[Awaitable[Any]], Awaitable[Any]], self._timed)
 
     @property
     def busy_ns(self) -> int:

@@ -5,7 +5,6 @@ import os
 from dataclasses import dataclass
 
 from flowrt.errors import NetworkError
-from flowrt.model.actor import Actor
 from flowrt.model.graph import Graph, Vertex
 
 #: How many lanes a run may give itself, and how many of them before it has measured anything.
@@ -37,14 +36,6 @@ def cores() -> int:
 
 def is_async(vertex: Vertex) -> bool:
     return any(action.kind.startswith("async") for action in vertex.actions)
-
-
-def is_movable(vertex: Vertex) -> bool:
-    if vertex.wishes.thread:
-        return vertex.wishes.thread == "movable"
-    return (
-        all(a.kind == "plain" for a in vertex.actions) and type(vertex.actor).start is Actor.start
-    )
 
 
 def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Placement:
@@ -81,13 +72,13 @@ def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Plac
         lanes=len(threads) + len(workers),
         limit=lanes or MOST_LANES,
         workers=list(workers.values()),
-        fixed={*far, *wishes, *itertools.chain(*together), *(v for v in near if not is_movable(v))},
+        fixed={*far, *wishes, *itertools.chain(*together), *(v for v in near if not v.is_movable)},
     )
 
 
 def _seat_the_unmovable(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:
     """Any of these may turn out to block, and could not then be parted. Async ones never should."""
-    unmovable = [vertex for vertex in order if not is_movable(vertex) and vertex not in seats]
+    unmovable = [vertex for vertex in order if not vertex.is_movable and vertex not in seats]
     first = max(seats.values(), default=-1) + 1
     awaiting = dict.fromkeys(filter(is_async, unmovable), first)
     own = itertools.cycle(range(first + 1, first + MOST_FIRST_LANES))

@@ -9,6 +9,8 @@ class Status:
     #: For each task, how much is done and of how much.
     progress: dict[str, tuple[float, float | None]] = field(default_factory=dict)
     summary: list[str] = field(default_factory=list)
+    #: For each actor in a worker, by index: its busy time, and (held, capacity) of each input.
+    afar: dict[int, tuple[int, list[tuple[int, int]]]] = field(default_factory=dict)
 
 
 current: ContextVar[Status | None] = ContextVar("flowrt_status", default=None)

@@ -32,7 +32,7 @@ class Profile:
     work_s: float
     span_s: float
     dataflow_span_s: float
-    #: The actor that spent the longest in its firings. None if nothing fired.
+    #: None if nothing fired.
     bottleneck: str | None
     actors: dict[str, ActorProfile]
     lanes: dict[str, Usage]
@@ -66,7 +66,6 @@ def profile(history: History) -> Profile:
             holds_gil=usage.holds_gil(actor),
         )
 
-    fired = [name for name, actor in actors.items() if actor.firings]
     return Profile(
         status=history.status,
         wall_s=wall_s,
@@ -75,7 +74,7 @@ def profile(history: History) -> Profile:
         work_s=int(graph.duration.sum()) / 1e9,
         span_s=int(graph.duration[path].sum()) / 1e9,
         dataflow_span_s=int(graph.duration[dataflow_path].sum()) / 1e9,
-        bottleneck=max(fired, key=lambda n: actors[n].busy_s + actors[n].awaiting_s, default=None),
+        bottleneck=_bottleneck(actors),
         actors=actors,
         lanes={
             str(lane): usage.usage(int(lane_firings[lane]), lane_seconds[lane], wall_s)
@@ -84,3 +83,11 @@ def profile(history: History) -> Profile:
         channels={channel.info.name: usage.channel_usage(channel) for channel in history.channels},
         leftovers=history.end.leftovers if history.end else {},
     )
+
+
+def _bottleneck(actors: dict[str, ActorProfile]) -> str | None:
+    """The actor that spent longest in its firings; of several near ties, the most critical."""
+    spent = {name: a.busy_s + a.awaiting_s for name, a in actors.items() if a.firings}
+    near_the_top = 0.9 * max(spent.values(), default=0)
+    contenders = [name for name in spent if spent[name] >= near_the_top]
+    return max(contenders, key=lambda name: actors[name].critical_s, default=None)

@@ -1,75 +1,76 @@
 """The profile for a terminal: the verdict, then tables."""
 
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterator, Sequence
 
-from rich import box
-from rich.console import Console
+from rich.cells import cell_len
 from rich.filesize import decimal
-from rich.table import Table
-from rich.text import Text
 
 from flowrt.profile.summary import Profile
 from flowrt.profile.usage import Usage
 from flowrt.profile.verdict import verdict
-from flowrt.text import plural, printable, seconds
+from flowrt.text import plural, printable
 from flowrt.trace.history import History
 
 _MOST_ROWS = 40
 
 
-def show(profile: Profile, history: History, console: Console) -> None:
-    for line in verdict(profile, history):
-        console.print(Text(printable(line)))
+def report(profile: Profile, history: History, width: int) -> str:
+    """Sentences are wrapped to `width`. Names are never broken, so a table may be wider."""
+    sentences = [printable(sentence) for sentence in verdict(profile, history)]
+    lines = [
+        line
+        for sentence in sentences
+        for line in textwrap.wrap(sentence, width, subsequent_indent="  ", break_on_hyphens=False)
+    ]
+    for headings, rows in _tables(profile):
+        if rows:
+            lines += ["", *_layout(headings, rows)]
+    if averaged := sum(actor.averaged for actor in profile.actors.values()):
+        lines += ["", f"Timed by their burst's average: {plural(averaged, 'brief firing')}."]
+    return "\n".join(lines)
+
+
+def _tables(profile: Profile) -> Iterator[tuple[list[str], list[list[str]]]]:
+    unit, scale, digits = ("s", 1, 2) if profile.wall_s >= 10 else ("ms", 1e3, 1)
+    digits += 2 * (profile.wall_s < 0.01)
     states = ["busy", "starved", "blocked", "queued"]
     if any(actor.awaiting_s for actor in profile.actors.values()):
         states.append("awaiting")
 
+    def time(seconds: float) -> str:
+        return f"{seconds * scale:,.{digits}f}" if seconds else "-"
+
     def cells(usage: Usage) -> list[str]:
-        times = [_time(getattr(usage, f"{state}_s")) for state in states]
+        times = [time(getattr(usage, f"{state}_s")) for state in states]
         return [f"{usage.firings:,}", f"{usage.utilization:.0%}", *times]
 
     actors = sorted(profile.actors.items(), key=lambda item: -item[1].busy_s - item[1].awaiting_s)
-    _table(
-        console,
-        ["actor", "lane", "firings", "use", *states, "critical"],
-        [(name, str(a.lane), *cells(a), _time(a.critical_s)) for name, a in actors],
+    yield (
+        [f"actor (times in {unit})", "lane", "firings", "use", *states, "critical"],
+        [[name, str(a.lane), *cells(a), time(a.critical_s)] for name, a in actors],
     )
-    _table(
-        console,
+    yield (
         ["lane", "firings", "use", *states],
-        [(name, *cells(lane)) for name, lane in profile.lanes.items()],
+        [[name, *cells(lane)] for name, lane in profile.lanes.items()],
     )
-    _table(
-        console,
-        ["channel", "tokens", "bytes", "peak", "capacity"],
+    channels = profile.channels.items()
+    yield (
+        ["channel", "tokens", "bytes", "peak fill"],
         [
-            (name, f"{c.tokens:,}", decimal(c.bytes), f"{c.peak:,}", f"{c.capacity:,}")
-            for name, c in profile.channels.items()
+            [name, f"{c.tokens:,}", decimal(c.bytes), f"{c.peak:,}/{c.capacity:,}"]
+            for name, c in channels
         ],
     )
-    dropped = [(name, f"{c.dropped:,}") for name, c in profile.channels.items() if c.dropped]
-    _table(console, ["channel", "dropped"], dropped)
-    left = [(name, f"{count:,}") for name, count in profile.leftovers.items()]
-    _table(console, ["channel", "left unread"], left)
-    if averaged := sum(actor.averaged for actor in profile.actors.values()):
-        console.print(f"\n{plural(averaged, 'brief firing')} were timed by their burst's average.")
+    yield ["channel", "dropped"], [[name, f"{c.dropped:,}"] for name, c in channels if c.dropped]
+    yield ["channel", "left unread"], [[n, f"{count:,}"] for n, count in profile.leftovers.items()]
 
 
-def _time(value: float) -> str:
-    return seconds(value) if value else "-"
-
-
-def _table(console: Console, headings: Iterable[str], rows: Sequence[Sequence[str]]) -> None:
-    if not rows:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    first, *rest = headings
-    table.add_column(first, overflow="fold")
-    for heading in rest:
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in rows[:_MOST_ROWS]:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console.print()
-    console.print(table)
+def _layout(headings: list[str], rows: Sequence[list[str]]) -> Iterator[str]:
+    table = [headings, *(list(map(printable, row)) for row in rows[:_MOST_ROWS])]
+    first, *widths = (max(map(cell_len, column)) for column in zip(*table, strict=True))
+    for name, *figures in table:
+        padded = name + " " * (first - cell_len(name))
+        yield "  ".join([padded, *map(str.rjust, figures, widths)])
     if len(rows) > _MOST_ROWS:
-        console.print(f"... and {plural(len(rows) - _MOST_ROWS, 'more row')}, which --json has.")
+        yield f"... and {plural(len(rows) - _MOST_ROWS, 'more row')}, which --json has."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from flowrt.profile import usage
-from flowrt.profile.summary import Profile
+from flowrt.profile.summary import ActorProfile, Profile
 from flowrt.text import listing, plural, seconds
 from flowrt.trace.history import History
 from flowrt.trace.records import State
@@ -12,6 +12,9 @@ from flowrt.trace.records import State
 _SATURATED = 0.8
 #: A wait for less than this share of the run is not worth a mention.
 _NOTABLE = 0.2
+_WORTH_NAMING = 0.05
+#: Sending a token to another process and back costs a good part of this.
+_WORTH_A_PROCESS_S = 0.0005
 
 
 def verdict(profile: Profile, history: History) -> Iterator[str]:
@@ -20,7 +23,7 @@ def verdict(profile: Profile, history: History) -> Iterator[str]:
     if profile.bottleneck is None or not profile.wall_s:
         yield "Nothing fired."
         return
-    yield _limit(profile, profile.bottleneck, history)
+    yield from _limit(profile, profile.bottleneck, history)
     yield (
         f"{plural(profile.firings, 'firing')} and {plural(profile.tokens, 'token')} in "
         f"{seconds(profile.wall_s)} on {plural(len(profile.lanes), 'lane')}."
@@ -50,24 +53,45 @@ def _ending(history: History) -> str | None:
     }.get(end.status)
 
 
-def _limit(profile: Profile, name: str, history: History) -> str:
+def _limit(profile: Profile, name: str, history: History) -> Iterator[str]:
     actor = profile.actors[name]
     share = (actor.busy_s + actor.awaiting_s) / profile.wall_s
     doing = f"{'awaiting' if actor.awaiting_s > actor.busy_s else 'busy'} {share:.0%} of the time"
-    if share >= _SATURATED:
-        return f"{name} limits this run: it is {doing}{_held_up(name, profile, history)}."
     lane, busiest = max(profile.lanes.items(), key=lambda item: item[1].utilization)
-    if busiest.utilization >= _SATURATED:
-        mates = {key: a.utilization for key, a in profile.actors.items() if str(a.lane) == lane}
-        top = sorted(mates, key=mates.__getitem__, reverse=True)[:3]
-        return (
+    mates = {key: a for key, a in profile.actors.items() if str(a.lane) == lane}
+    top = sorted(mates, key=lambda key: -mates[key].utilization)[:3]
+    top = [key for key in top if mates[key].utilization >= _WORTH_NAMING] or top[:1]
+    shares = listing([f"{key} ({mates[key].utilization:.0%})" for key in top])
+    if share >= _SATURATED:
+        yield f"{name} limits this run: it is {doing}{_held_up(name, profile, history)}."
+        yield from _advice(actor)
+    elif busiest.utilization >= _SATURATED and top:
+        yield (
             f"Lane {lane} limits this run: it is busy {busiest.utilization:.0%} of the time, "
-            f"most of it with {listing([f'{key} ({mates[key]:.0%})' for key in top])}."
+            f"most of it with {shares}."
         )
-    return (
-        f"No actor or lane is busy throughout: the rest of the time goes to waiting and to "
-        f"switching between actors. The busiest is {name}, {doing}."
-    )
+        free = [key for key in top if mates[key].holds_gil is False]
+        if free and len(top) > 1 and len(profile.lanes) == 1:
+            yield f"More lanes would help: the GIL is released in {listing(free)}."
+    else:
+        bursts = sum(int((a.spans.state == State.BUSY).sum()) for a in history.actors)
+        yield (
+            f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
+            f"{busiest.utilization:.0%}, and {name} is {doing}."
+        )
+        yield (
+            f"The rest goes to waiting for each other and to switching actors, {bursts:,} times. "
+            "Larger tokens and capacities mean fewer switches."
+        )
+
+
+def _advice(actor: ActorProfile) -> Iterator[str]:
+    if not actor.firings:
+        return
+    if actor.awaiting_s > actor.busy_s or actor.holds_gil is False:
+        yield "If its firings are independent, .replicated(n) runs them side by side."
+    elif actor.holds_gil and actor.busy_s / actor.firings > _WORTH_A_PROCESS_S:
+        yield "It holds the GIL: to use more cores, try .replicated(n).in_process()."
 
 
 def _held_up(name: str, profile: Profile, history: History) -> str:

@@ -19,7 +19,7 @@ def note(threads, *, work=lambda: None):
 
 
 class Until(Collect):
-    """Stops once a token satisfies `is_done`, which is sooner or later, however loaded the machine."""
+    """Stops once a token satisfies `is_done`, however long that takes on a loaded machine."""
 
     def __init__(self, is_done):
         super().__init__()
@@ -42,8 +42,8 @@ def nap():
     time.sleep(0.002)
 
 
-def crunch(numbers=np.linspace(0, 1, 100_000)):
-    np.sin(numbers)
+def crunch():
+    np.sin(np.linspace(0, 1, 100_000))
 
 
 @pytest.mark.parametrize("work", [nap, crunch])

@@ -1,18 +1,17 @@
 import functools
-import io
 import time
 from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
 import trio
-from rich.console import Console
 from support.parts import Collect, chain, dumped, emit, same
 from support.random_networks import RandomNetwork
 
 import flowrt as fr
 from flowrt.profile import causation, terminal
 from flowrt.profile.summary import profile
+from flowrt.profile.verdict import verdict
 from flowrt.trace import history
 
 
@@ -130,7 +129,15 @@ def test_channels_have_their_tokens_bytes_and_peak():
 @pytest.mark.parametrize("items", [[], [1]])
 def test_names_stay_text_in_the_report(items):
     run = history.load(fr.run(chain(emit(items=items).named("[red]\x1b[2J"), Collect())).trace)
-    screen = io.StringIO()
-    terminal.show(profile(run), run, Console(file=screen, width=200))
-    assert "[red]\\x1b[2J.out->collect.x" in screen.getvalue()
-    assert "\x1b" not in screen.getvalue()
+    screen = terminal.report(profile(run), run, 80)
+    assert "[red]\\x1b[2J.out->collect.x" in screen
+    assert "\x1b" not in screen
+
+
+def test_the_verdict_names_the_cause_and_who_waits_for_it():
+    net = chain(emit(items=range(20)), sleep(seconds=0.02), Collect())
+    run = history.load(fr.run(net, lanes=3).trace)
+    first, second, *_ = verdict(profile(run), run)
+    assert first.startswith("sleep limits this run: it is busy")
+    assert first.endswith(", and collect is starved by it.")
+    assert "replicated" in second

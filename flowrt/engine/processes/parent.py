@@ -110,7 +110,8 @@ class Parent(Site):
                 if error:
                     error.__cause__ = cause
                 run.common.abort(error, culprit)
-            case ("progress", fired, progress):
+            case ("progress", fired, progress, loads):
+                run.status.afar.update(loads)
                 run.status.progress.update(progress)
                 for node, count in fired.items():
                     run.topology.nodes[node].recorder.fired = count

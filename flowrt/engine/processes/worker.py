@@ -100,8 +100,13 @@ class _Worker(Site):
             self._parent.flush()
 
     def _report_progress(self) -> None:
-        fired = {life.node.index: life.node.recorder.fired for life in self._run.lives}
-        self._parent.report("progress", fired, dict(self._run.status.progress))
+        lives = {life.node.index: life for life in self._run.lives}
+        fired = {index: life.node.recorder.fired for index, life in lives.items()}
+        loads = {
+            index: (life.busy_ns, [(c.held, c.capacity) for c in life.node.inputs])
+            for index, life in lives.items()
+        }
+        self._parent.report("progress", fired, dict(self._run.status.progress), loads)
 
     def _tell_of_abort(self) -> None:
         aborted = self._run.common.aborted
