@@ -25,6 +25,12 @@ class Parameter:
     #: None passes the token itself; a number passes a list of that many.
     rate: int | None
 
+    @property
+    def name(self) -> str:
+        if isinstance(self.ports, tuple):
+            return self.ports[0]._name.partition("[")[0]
+        return self.ports._name
+
 
 @dataclass(frozen=True, slots=True)
 class Action:
@@ -89,7 +95,11 @@ def resolve_rates(
             known = (name for name in settings if not name.startswith("_"))
             raise mistake(f"{subject} names no setting: {rate!r}. {suggestion(rate, known)}")
         value = settings[rate] if isinstance(rate, str) else rate
-        if not hasattr(value, "__index__") or value < least:
-            raise mistake(f"{subject} must be a whole number from {least} up, not {value!r}.")
-        resolved[port] = operator.index(value)
+        resolved[port] = whole_number(value, subject, least=least)
     return resolved
+
+
+def whole_number(value: Any, subject: str, *, least: int) -> int:
+    if not hasattr(value, "__index__") or value < least:
+        raise mistake(f"{subject} must be a whole number from {least} up, not {value!r}.")
+    return operator.index(value)

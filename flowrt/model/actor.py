@@ -3,14 +3,18 @@
 import re
 from abc import ABCMeta
 from collections.abc import Awaitable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self, get_origin
 
-from flowrt.model.actions import Action
+from flowrt.model.actions import Action, whole_number
 from flowrt.model.methods import bind_actions
 from flowrt.model.origin import mistake
 from flowrt.model.part import Part, PartState, adopt
-from flowrt.model.ports import Declared, Port
+from flowrt.model.ports import Declared, Out, Port
+from flowrt.model.tolerance import Failure, Tolerance, exception_classes, tolerant
+
+#: Dealing and merging a job take time in proportion to the count.
+MOST_REPLICAS = 1000
 
 
 @dataclass(eq=False)
@@ -18,6 +22,14 @@ class ActorState(PartState):
     actions: list[Action] = field(default_factory=list)
     pure: bool = False
     native: bool = False
+    has_start: bool = False
+    #: What the instance was made with, so that replicas can be.
+    arguments: tuple[tuple[Any, ...], dict[str, Any]] = field(default_factory=lambda: ((), {}))
+    replicas: int = 1
+    is_ordered: bool = True
+    tolerance: Tolerance | None = None
+    #: The actions as written, where `actions` wraps them to retry or skip.
+    strict_actions: list[Action] = field(default_factory=list)
 
 
 class _ActorType(ABCMeta):
@@ -27,6 +39,7 @@ class _ActorType(ABCMeta):
 
         def __call__(cls, *args, **kwargs):
             actor = super().__call__(*args, **kwargs)
+            actor._part.arguments = args, kwargs
             actor._assemble()
             return actor
 
@@ -39,6 +52,8 @@ class Actor(Part, metaclass=_ActorType):
 
     _part: ActorState
     _is_native = False
+    #: The port that `skipping` makes. Not typed, as a subclass may have its own use for the name.
+    errors: Any
 
     def __init_subclass__(cls, *, native: bool | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -50,6 +65,7 @@ class Actor(Part, metaclass=_ActorType):
             raise mistake(f"{cls.__name__} takes no settings, as it has no __init__.")
         actor = super().__new__(cls)
         vars(actor)["_part"] = ActorState(_snake_case(cls.__name__), native=cls._is_native)
+        actor._part.has_start = cls.start is not Actor.start
         return actor
 
     def start(self) -> Awaitable[None] | None:
@@ -65,12 +81,79 @@ class Actor(Part, metaclass=_ActorType):
         """End this actor after the current firing. Call it from the actor's own methods."""
         self._part.stopping = True
 
+    def replicated(self, count: int, *, ordered: bool = True) -> Self:
+        """Run up to `count` firings side by side, each replica with an instance of its own.
+
+        Args:
+            count: How many replicas. For an async actor, that is the calls in flight.
+            ordered: Send results in the order of their inputs, rather than as they are done.
+        """
+        count = whole_number(count, "A count of replicas", least=1)
+        if count > MOST_REPLICAS:
+            raise mistake(f"An actor has up to {MOST_REPLICAS:,} replicas, not {count:,}.")
+        if reason := _why_not_replicable(self._part):
+            raise mistake(f"{self._part.name} cannot be replicated: {reason}")
+        self._part.replicas, self._part.is_ordered = count, ordered
+        return self
+
+    def retrying(self, *exceptions: type[Exception], times: int = 3, wait: float = 0) -> Self:
+        """Try a firing again if it raises one of `exceptions`.
+
+        Args:
+            times: How often a firing is retried before it fails, or is skipped.
+            wait: Seconds before the first retry. They double with each, up to a minute.
+        """
+        retried = exception_classes(exceptions, "retrying")
+        times = whole_number(times, "times", least=0)
+        if not isinstance(wait, int | float) or not wait >= 0:
+            raise mistake(f"wait is a number of seconds from 0 up, not {wait!r}.")
+        return self._tolerate(self._tolerance(retried=retried, times=times, wait=wait))
+
+    def skipping(self, *exceptions: type[Exception], limit: int | None = None) -> Self:
+        """Go on if a firing raises one of `exceptions`, and send an `fr.Failure` to `errors`.
+
+        Args:
+            limit: How many firings may be skipped in all. The next failure ends the run.
+        """
+        skipped = exception_classes(exceptions, "skipping")
+        limit = None if limit is None else whole_number(limit, "limit", least=0)
+        return self._tolerate(self._tolerance(skipped=skipped, limit=limit))
+
+    def _tolerance(self, **changes: Any) -> Tolerance:
+        return replace(self._part.tolerance or Tolerance(), **changes)
+
+    def _tolerate(self, tolerance: Tolerance) -> Self:
+        state = self._part
+        if state.native:
+            raise mistake(f"{state.name} is native, and cannot retry or skip. Leave one out.")
+        if tolerance.skipped and not (state.tolerance and state.tolerance.skipped):
+            if hasattr(self, "errors"):
+                raise mistake(f"Skipping makes a port {state.name}.errors. Rename your own.")
+            self.errors = Out[Failure]()
+            self.errors._is_optional = True
+            adopt(self, "errors", self.errors)
+        state.tolerance, state.strict_actions = tolerance, state.strict_actions or state.actions
+        errors = self.errors if tolerance.skipped else None
+        state.actions = [tolerant(action, tolerance, errors) for action in state.strict_actions]
+        return self
+
+    def _another(self) -> Self:
+        """An instance made as this one was."""
+        args, kwargs = self._part.arguments
+        twin = type(self)(*args, **kwargs)
+        return twin._tolerate(self._part.tolerance) if self._part.tolerance else twin
+
     def _assemble(self) -> None:
         cls = type(self)
         attributes = {
             name: value for base in cls.__mro__[::-1] for name, value in vars(base).items()
         }
         for name, value in attributes.items():
+            if isinstance(kind := _unsubscripted(value), type) and issubclass(kind, Declared):
+                raise mistake(
+                    f"{cls.__name__}.{name} lacks its ():  {name} = fr.{kind.__name__}"
+                    + ("()" if kind is value else "[...]()")
+                )
             if isinstance(value, Declared):
                 getattr(self, name)  # Makes this instance's own copy.
             elif _is_port_array(value) and name not in vars(self):
@@ -90,6 +173,27 @@ class Actor(Part, metaclass=_ActorType):
         self._part.actions = bind_actions(self, groups, attributes)
         if not self._part.actions:
             raise mistake(f"{cls.__name__} has no action. Mark a method with @fr.action.")
+
+
+def _why_not_replicable(state: ActorState) -> str | None:
+    action, *others = state.actions
+    if state.native:
+        return "it is native. Leave one of the two out."
+    if others or action.guard or action.timer:
+        return (
+            "which action fires depends on its state, and no replica sees all tokens. Move the "
+            "heavy work to an actor with one action, and no guard or timer."
+        )
+    if not action.takes:
+        return "it has no input to share out. Let a source send it the work, such as file names."
+    if controls := [port._name for port in state.inputs if port._control]:
+        return f"a token on the control input {controls[0]!r} would reach only one replica."
+    return None
+
+
+def _unsubscripted(value: object) -> object:
+    origin = get_origin(value)
+    return value if origin is None else origin
 
 
 def _is_port_array(value: object) -> bool:

@@ -6,9 +6,18 @@ from flowrt.model.graph import Edge, Graph, Vertex, flatten
 from flowrt.model.network import Network
 from flowrt.model.origin import mistake
 from flowrt.model.ports import In
+from flowrt.model.replication import replicate
 
 
 def checked_graph(network: Network) -> Graph:
+    """The graph that runs: `wired_graph`, with its replicas."""
+    graph = wired_graph(network)
+    replicate(graph)
+    _check_names(graph)
+    return graph
+
+
+def wired_graph(network: Network) -> Graph:
     """Flatten `network`, or raise a NetworkError that points at the author's line."""
     if not isinstance(network, Network):
         hint = " Call it first." if callable(network) else ""
@@ -16,22 +25,27 @@ def checked_graph(network: Network) -> Graph:
     graph = flatten(network)
     if not graph.vertices:
         raise mistake("The network is empty. Wire it with net.connect(a, b).", network._part.origin)
-    names: set[str] = set()
+    _check_names(graph)
     for vertex in graph.vertices:
         if vertex.actor._part.has_run:
             raise mistake(
                 f"{vertex.name} has run already. An instance runs once: build the network anew.",
                 vertex.origin,
             )
-        if vertex.name in names:
-            raise mistake(f"Two actors are called {vertex.name}. Rename one.", vertex.origin)
-        names.add(vertex.name)
         _check_inputs(vertex)
     for vertex in graph.vertices:
         _check_outputs(vertex, graph)
     for edge in graph.edges:
         _check_rates(edge)
     return graph
+
+
+def _check_names(graph: Graph) -> None:
+    names: set[str] = set()
+    for vertex in graph.vertices:
+        if vertex.name in names:
+            raise mistake(f"Two actors are called {vertex.name}. Rename one.", vertex.origin)
+        names.add(vertex.name)
 
 
 def _check_inputs(vertex: Vertex) -> None:
@@ -55,7 +69,7 @@ def _check_inputs(vertex: Vertex) -> None:
 def _check_outputs(vertex: Vertex, graph: Graph) -> None:
     connected = {edge.output for edge in vertex.outgoing}
     for port in vertex.actor._part.outputs:
-        if port not in connected and port not in graph.discarded:
+        if port not in connected and port not in graph.discarded and not port._is_optional:
             name = f"{vertex.name}.{port._name}"
             sink = " A function with no output says `-> None`." if port._name == "out" else ""
             raise mistake(

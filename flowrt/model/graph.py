@@ -42,10 +42,21 @@ class Vertex:
     origin: Origin
     incoming: list["Edge"] = field(default_factory=list)
     outgoing: list["Edge"] = field(default_factory=list)
+    #: The wishes of the networks around it.
+    inherited: Wishes = Wishes()
+    #: Its number among the replicas of one actor.
+    replica: int | None = None
 
     @property
     def actions(self) -> list[Action]:
         return self.actor._part.actions
+
+    @property
+    def is_movable(self) -> bool:
+        """Whether it may change threads between firings, as it holds nothing tied to one."""
+        if self.wishes.thread:
+            return self.wishes.thread == "movable"
+        return not self.actor._part.has_start and all(a.kind == "plain" for a in self.actions)
 
 
 @dataclass(eq=False)
@@ -74,6 +85,11 @@ class Graph:
     edges: list[Edge]
     discarded: set[Out[Any]]
 
+    def add(self, edge: Edge) -> None:
+        self.edges.append(edge)
+        edge.sender.outgoing.append(edge)
+        edge.receiver.incoming.append(edge)
+
     def upstream_first(self) -> list[Vertex]:
         """The vertices in the direction of flow. A loop begins where tokens enter it."""
         roots = sorted(self.vertices, key=lambda vertex: bool(vertex.incoming))
@@ -97,9 +113,7 @@ def flatten(network: Network) -> Graph:
                 sender, output, receiver, input, wire.capacity, wire.initial, wire.drop, wire.origin
             )
             edge.give, edge.take = rates.get(output, 0), rates.get(input, 0)
-            graph.edges.append(edge)
-            sender.outgoing.append(edge)
-            receiver.incoming.append(edge)
+            graph.add(edge)
     return graph
 
 
@@ -121,7 +135,8 @@ def _dissolve(
             graph.networks.append(part)
             _dissolve(part, f"{prefix}{name}.", own, graph, seen)
         else:
-            graph.vertices.append(Vertex(prefix + name, cast(Actor, part), own, origin))
+            actor = cast(Actor, part)
+            graph.vertices.append(Vertex(prefix + name, actor, own, origin, inherited=wishes))
 
 
 def _unique_names(parts: list[Part]) -> list[str]:

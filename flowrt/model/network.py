@@ -111,7 +111,14 @@ class Network(Part):
         if on_stop := self._on_stop:
             on_stop()
 
+    def _repr_svg_(self) -> str | None:
+        from flowrt.model.drawing import draw  # Late, as it imports this module.
+
+        return draw(self)
+
     def __getattr__(self, name: str) -> Any:
+        if name in ("replicated", "retrying", "skipping"):
+            raise mistake(f"Call .{name}() on the actors in a network, not on the network.")
         raise unknown_port(self, name)
 
     def __repr__(self) -> str:
@@ -136,7 +143,9 @@ def _part_of(item: object) -> Part:
 
 def _output(item: Part | Port) -> Out[Any]:
     part = _part_of(item)
-    return item if isinstance(item, Out) else _only(part, part._part.outputs, "output")
+    if isinstance(item, Out):
+        return item
+    return _only(part, [port for port in part._part.outputs if not port._is_optional], "output")
 
 
 def _input(item: Part | Port) -> In[Any]:

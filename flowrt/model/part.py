@@ -50,7 +50,7 @@ class Part:
         return self
 
     def pinned(self, *, main_thread: bool = False) -> Self:
-        """Stay on one thread for the whole run; with `main_thread`, on the one that called `run`."""
+        """Stay on one thread for the whole run; with `main_thread`, on the caller's of `run`."""
         self._part.thread = "main" if main_thread else "pinned"
         return self
 

@@ -49,6 +49,9 @@ class In(Port, Generic[T]):
 class Out(Port, Generic[T]):
     """An output port."""
 
+    #: Whether it may be left unconnected, and is passed over where an actor stands for its output.
+    _is_optional = False
+
     def __init__(self) -> None:
         self._outbox: list[T] = []
 
