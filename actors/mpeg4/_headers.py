@@ -49,9 +49,8 @@ class Headers(fr.Actor):
     def _refuse(self, tool: str, *, repeated_layer: bool) -> None:
         # One wrong bit in a repeated header looks like a new tool, and must not cost the pictures.
         if not repeated_layer:
-            raise fr.InputError(
-                f"The video uses {tool}, which this Simple Profile decoder does not decode."
-            ) from None
+            message = f"The video uses {tool}, which this decoder does not decode."
+            raise fr.InputError(message) from None
         self._layer = None
         self._damage.report(f"skipping VOPs whose header calls for {tool}", picture=self._sent)
 
@@ -79,5 +78,8 @@ class Headers(fr.Actor):
         vop, self._seconds = _syntax.parse_vop(bits, self._layer, self._seconds)
         if vop is not None:
             vop.number, vop.xvid_idct = self._sent, self._by_xvid
-            self.out.put(CodedVop(vop, padded(unit)))
+            self._send(CodedVop(vop, padded(unit)))
             self._sent += 1
+
+    def _send(self, coded: CodedVop) -> None:
+        self.out.put(coded)

@@ -19,6 +19,9 @@ BORDER = 32
 
 Y, CB, CR = range(3)
 
+GREY = 128
+"""What stands in for a missing reference."""
+
 
 def frame_shape(columns: int, rows: int) -> tuple[int, int]:
     """The shape of a frame of so many macroblocks."""

@@ -1,15 +1,16 @@
 """The decoder's wiring."""
 
-from typing import get_args
+from typing import Any, get_args
 
 import flowrt as fr
+from flowrt.actors.mpeg4 import _native_stages as native
 from flowrt.actors.mpeg4._headers import Headers
 from flowrt.actors.mpeg4._split import Split
 from flowrt.actors.mpeg4._stages import Dequantise, Grain, Idct, Motion, Parse, Store
 
 # Room enough for actors to fire in bursts, and little enough for the tokens to stay in the cache.
 _CODED_CAPACITY = 16
-_RUN_CAPACITY = {"picture": 4, "row": 64, "macroblock": 512}
+_RUN_CAPACITY = {"picture": 4, "row": 64, "macroblock": 256}
 
 
 def decoder(*, grain: Grain = "picture") -> fr.Network:
@@ -20,15 +21,23 @@ def decoder(*, grain: Grain = "picture") -> fr.Network:
     """
     if grain not in get_args(Grain):
         raise fr.InputError(f"The grain is one of {', '.join(get_args(Grain))}, not {grain!r}.")
-    split, headers, parse = Split().on_lane(0), Headers().on_lane(0), Parse(grain).on_lane(0)
-    dequantise, idct = Dequantise().on_lane(0), Idct().on_lane(0)
-    motion, store = Motion().on_lane(1), Store().on_lane(1)
+    stages: list[Any]
+    if grain == "macroblock":
+        stages = [Split(), native.BoxedHeaders().named("headers"), native.Parse()]
+        stages += [native.Dequantise(), native.Idct(), native.Motion(), native.Store()]
+        no_reference, lanes = native.no_reference(), (0, 0, 0, 0, 0, 0, 0)
+    else:
+        stages = [Split(), Headers(), Parse(grain), Dequantise(), Idct(), Motion(), Store()]
+        no_reference, lanes = None, (0, 0, 0, 0, 0, 1, 1)
+    split, headers, parse, dequantise, idct, motion, store = (
+        stage.on_lane(lane) for stage, lane in zip(stages, lanes, strict=True)
+    )
 
     net = fr.Network().named("decoder")
     net.connect(split, headers, parse, capacity=_CODED_CAPACITY)
     net.connect(parse, dequantise, idct, capacity=_RUN_CAPACITY[grain])
     net.connect(idct, motion.run, capacity=2 * _RUN_CAPACITY[grain])  # Between the lanes.
     net.connect(motion, store, capacity=1)
-    net.connect(store.reference, motion.reference, capacity=1, initial=[None])
+    net.connect(store.reference, motion.reference, capacity=1, initial=[no_reference])
     net.expose(packets=split.packet, out=store.out)
     return net

@@ -9,7 +9,7 @@ import flowrt as fr
 from flowrt.actors.mpeg4._damage import DamageLog
 from flowrt.actors.mpeg4._dequantise import PREDICTOR, dequantise
 from flowrt.actors.mpeg4._idct import idct
-from flowrt.actors.mpeg4._layout import frame_shape, pad, visible_planes
+from flowrt.actors.mpeg4._layout import GREY, frame_shape, pad, visible_planes
 from flowrt.actors.mpeg4._motion import compensate
 from flowrt.actors.mpeg4._parse import PARSER, parse
 from flowrt.actors.mpeg4._tokens import I_VOP, MACROBLOCK, Bytes, CodedVop, Frame, Run, Vop
@@ -22,7 +22,6 @@ Grain: TypeAlias = Literal["picture", "row", "macroblock"]
 
 KERNELS = (parse, dequantise, idct, compensate, pad)
 
-_GREY = 128
 _DENSE_BYTES = 8  # for each macroblock
 
 
@@ -33,7 +32,7 @@ def _load_kernels() -> None:
     def announce(index: int) -> None:
         compiled.append(index)
         name, step = KERNELS[index].__name__, f"{index + 1} of {len(KERNELS)}"
-        log.info("compiling, on the first run only", kernel=name, step=step)
+        log.info(f"compiling {name} ({step}), on the first run only")
         fr.progress("compiling", index, len(KERNELS))
 
     compile_ahead(KERNELS, announce)
@@ -41,12 +40,12 @@ def _load_kernels() -> None:
         fr.progress("compiling", len(KERNELS), len(KERNELS))
 
 
-class _Stage(fr.Actor):
+class Stage(fr.Actor):
     def start(self) -> None:
         _load_kernels()
 
 
-class Parse(_Stage):
+class Parse(Stage):
     """Turns each VOP into runs of macroblocks, one run a firing."""
 
     coded = fr.In[CodedVop]()
@@ -77,7 +76,7 @@ class Parse(_Stage):
     def begin(self, coded: CodedVop) -> None:
         columns, macroblocks = coded.vop.columns, coded.vop.columns * coded.vop.rows
         self._coded, self._remaining, self._lost = coded, macroblocks, 0
-        self._run_length = {"picture": macroblocks, "row": columns, "macroblock": 1}[self._grain]
+        self._run_length = columns if self._grain == "row" else macroblocks
         is_dense = len(coded.data) > _DENSE_BYTES * macroblocks
         self._pool: fr.Pool = self._dense_pool if is_dense else self._sparse_pool
         self.resume()
@@ -86,7 +85,7 @@ class Parse(_Stage):
         self._damage.conclude()
 
 
-class Dequantise(_Stage):
+class Dequantise(Stage):
     """AC/DC prediction and inverse quantisation."""
 
     run = fr.In[Run](writes=True)
@@ -101,7 +100,7 @@ class Dequantise(_Stage):
         self.out.put(run)
 
 
-class Idct(_Stage):
+class Idct(Stage):
     """The inverse DCT."""
 
     run = fr.In[Run](writes=True)
@@ -113,7 +112,7 @@ class Idct(_Stage):
         self.out.put(run)
 
 
-class Motion(_Stage):
+class Motion(Stage):
     """Builds each frame from its runs and its reference, which is None before the first."""
 
     run = fr.In[Run]()
@@ -150,10 +149,10 @@ class Motion(_Stage):
     def _stand_in(self, vop: Vop, shape: tuple[int, int]) -> Bytes:
         if vop.coding_type != I_VOP:
             self._damage.report("a picture's reference is missing", picture=vop.number)
-        return np.full(shape, _GREY, np.uint8)
+        return np.full(shape, GREY, np.uint8)
 
 
-class Store(_Stage):
+class Store(Stage):
     """The frame store: shows each frame, and sends it back with its borders as the reference."""
 
     frame = fr.In[Frame](writes=True)
@@ -162,9 +161,12 @@ class Store(_Stage):
 
     @fr.action
     def keep(self, frame: Frame) -> None:
-        vop, samples = frame
-        pad(vop.boxed, samples)
+        self.out.put(completed(*frame))
         self.reference.put(frame)
-        y, cb, cr = visible_planes(samples, vop.width, vop.height)
-        aspect = vop.aspect_width, vop.aspect_height
-        self.out.put(Picture(y, cb, cr, vop.time / vop.time_resolution, aspect))
+
+
+def completed(vop: Vop, samples: Bytes) -> Picture:
+    """Fill a frame's borders, and return the picture within them."""
+    pad(vop.boxed, samples)
+    y, cb, cr = visible_planes(samples, vop.width, vop.height)
+    return Picture(y, cb, cr, vop.time / vop.time_resolution, (vop.aspect_width, vop.aspect_height))

@@ -116,9 +116,7 @@ def _parse_size(bits: Bits, vop: Vop) -> None:
     if not width or not height:
         raise DamagedError("its pictures have no size")
     if max(width, height) > MAX_SIDE:
-        raise UnsupportedError(
-            f"pictures of {width}x{height}, above the size limit of {MAX_SIDE}x{MAX_SIDE}"
-        )
+        raise UnsupportedError(f"pictures larger than {MAX_SIDE}x{MAX_SIDE} ({width}x{height})")
     vop.width, vop.height = width, height
     vop.columns, vop.rows = (width + 15) // 16, (height + 15) // 16
 

@@ -120,7 +120,7 @@ def test_b_vops_are_refused_by_name():
 
 
 def test_a_picture_above_the_size_limit_is_refused():
-    with pytest.raises(fr.InputError, match="4097x16, above the size limit of 4096x4096"):
+    with pytest.raises(fr.InputError, match=r"larger than 4096x4096 \(4097x16\), which"):
         decode(layer(4097, 16))
 
 
