@@ -1,4 +1,4 @@
-"""What a function's return annotation says about the tokens that it sends."""
+"""What a function's annotations say about the tokens that it takes and sends."""
 
 import inspect
 import types
@@ -9,33 +9,56 @@ from typing import Any
 
 def result_type(function: Callable[..., Any], *, is_generator: bool) -> Any:
     """The type returned or yielded: `Any` where it is not stated, or cannot be looked up."""
-    annotation = inspect.signature(function).return_annotation
+    result = _resolved(inspect.signature(function).return_annotation, function)
+    return first_argument(result) if is_generator and not is_none(result) else result
+
+
+def parameter_type(function: Callable[..., Any], name: str) -> Any:
+    return _resolved(inspect.signature(function).parameters[name].annotation, function)
+
+
+def _resolved(annotation: Any, function: Callable[..., Any]) -> Any:
+    """One at a time, so that another's type may be missing at run time."""
     if annotation is inspect.Signature.empty:
         return Any
-    # Only the result is resolved, so that a parameter's type may be missing at run time.
-    holder = types.SimpleNamespace(__annotations__={"return": annotation})
+    holder = types.SimpleNamespace(__annotations__={"one": annotation})
     scope = getattr(inspect.unwrap(function), "__globals__", {})
     try:
-        result = typing.get_type_hints(holder, scope)["return"]
+        return typing.get_type_hints(holder, scope)["one"]
     except (NameError, AttributeError, SyntaxError, TypeError):
         return Any
-    if is_generator and result is not types.NoneType:
-        return next(iter(typing.get_args(result)), Any)
-    return result
+
+
+def first_argument(hint: Any) -> Any:
+    return next(iter(typing.get_args(hint)), Any)
+
+
+def members(hint: Any) -> list[Any]:
+    """The alternatives of a union, and otherwise the type itself."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return [member for argument in arguments for member in members(argument)]
+    if origin is typing.Literal:
+        return list(map(type, arguments))
+    if origin is typing.Annotated:
+        return members(arguments[0])
+    if hasattr(hint, "__value__"):  # A `type` statement.
+        return members(hint.__value__)
+    return [hint]
 
 
 def is_none(hint: Any) -> bool:
     return hint is None or hint is types.NoneType
 
 
+def names_none(hint: Any) -> bool:
+    return any(map(is_none, members(hint)))
+
+
 def allows_none(hint: Any) -> bool:
-    if typing.get_origin(hint) in (typing.Union, types.UnionType):
-        return any(allows_none(member) for member in typing.get_args(hint))
-    if typing.get_origin(hint) is typing.Literal:
-        return None in typing.get_args(hint)
-    if hasattr(hint, "__value__"):  # A `type` statement.
-        return allows_none(hint.__value__)
-    return is_none(hint) or hint in (Any, object) or isinstance(hint, typing.TypeVar)
+    return names_none(hint) or any(
+        member in (Any, object) or isinstance(member, typing.TypeVar) for member in members(hint)
+    )
 
 
 def element_types(hint: Any, count: int) -> tuple[Any, ...]:
@@ -44,3 +67,9 @@ def element_types(hint: Any, count: int) -> tuple[Any, ...]:
     if typing.get_origin(hint) is tuple and len(arguments) == count and ... not in arguments:
         return arguments
     return (Any,) * count
+
+
+def item_type(hint: Any) -> Any:
+    """The type of a sequence's items."""
+    arguments = typing.get_args(hint)
+    return arguments[0] if len(arguments) == 1 and len(members(hint)) == 1 else Any

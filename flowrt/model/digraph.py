@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 N = TypeVar("N", bound=Hashable)
+E = TypeVar("E", bound=Hashable)
 
 
 def components(nodes: Iterable[N], successors: Callable[[N], Iterable[N]]) -> list[list[N]]:
@@ -51,3 +52,42 @@ def _postorder(
             pending.pop()
             if path:
                 yield path.pop()
+
+
+def blocks(edges: Iterable[E], ends: Callable[[E], tuple[N, N]]) -> Iterator[list[E]]:
+    """The biconnected components, whatever the edges' direction: no cycle spans two of them."""
+    touching: dict[N, list[tuple[E, N]]] = {}
+    for edge in edges:
+        one, other = ends(edge)
+        touching.setdefault(one, []).append((edge, other))
+        touching.setdefault(other, []).append((edge, one))
+    depth: dict[N, int] = {}
+    #: The least depth that a node's subtree has an edge to.
+    reach: dict[N, int] = {}
+    passed: set[E] = set()
+    trail: list[E] = []
+    for root in touching:
+        if root in depth:
+            continue
+        depth[root] = reach[root] = 0
+        path = [(root, iter(touching[root]), 0)]
+        while path:
+            node, onward, entered_at = path[-1]
+            for edge, other in onward:
+                if edge in passed:
+                    continue
+                passed.add(edge)
+                trail.append(edge)
+                if other not in depth:
+                    depth[other] = reach[other] = len(path)
+                    path.append((other, iter(touching[other]), len(trail) - 1))
+                    break
+                reach[node] = min(reach[node], depth[other])
+            else:
+                path.pop()
+                if path:
+                    parent = path[-1][0]
+                    reach[parent] = min(reach[parent], reach[node])
+                    if reach[node] >= depth[parent]:
+                        yield trail[entered_at:]
+                        del trail[entered_at:]

@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, overload
 
 from flowrt.errors import suggestion
 from flowrt.model import annotations
@@ -15,6 +15,7 @@ from flowrt.model.part import adopt, unknown_port
 from flowrt.model.ports import In, Out
 
 Send = Callable[[Any], None]
+Settings = ParamSpec("Settings")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Options:
     writes: tuple[str, ...]
 
 
-class ActorFunction:
+class ActorFunction(Generic[Settings]):
     """What `@fr.actor` makes of a function. Call it with the settings to get an actor."""
 
     def __init__(self, function: Callable[..., Any], options: _Options) -> None:
@@ -40,6 +41,9 @@ class ActorFunction:
         self.kind = kind_of(function)
         self.result = annotations.result_type(function, is_generator="generator" in self.kind)
         self.outputs = options.outputs or (() if annotations.is_none(self.result) else ("out",))
+        count = len(self.outputs)
+        hints = annotations.element_types(self.result, count) if count != 1 else (self.result,)
+        self.result_types = dict(zip(self.outputs, hints, strict=True))
 
         parameters = inspect.signature(function).parameters.values()
         self.inputs = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
@@ -57,23 +61,31 @@ class ActorFunction:
             hint = suggestion(name, self.inputs)
             raise mistake(f"{self.name} writes {name!r}, which is no input. {hint}")
 
-    def __call__(self, /, *misplaced: object, **settings: Any) -> "FunctionActor":
+    def __call__(self, /, *misplaced: Settings.args, **given: Settings.kwargs) -> "FunctionActor":
         if misplaced:
             example = ", ".join(f"{name}=..." for name in self.settings)
             raise mistake(
                 f"{self.name} is an actor: its inputs come from net.connect, and its settings "
                 f"are given by name:  {self.name}({example})"
             )
-        for name in settings.keys() - self.settings.keys():
+        for name in given.keys() - self.settings.keys():
             hint = suggestion(name, self.settings)
             if name in self.inputs:
                 hint = "That is an input port; a setting comes after a * in the parameters."
             raise mistake(f"{self.name} has no setting {name!r}. {hint}")
-        settings = self.settings | settings
+        settings = self.settings | given
         for name, value in settings.items():
             if value is inspect.Parameter.empty:
                 raise mistake(f"{self.name} needs a setting:  {self.name}({name}=...)")
         return FunctionActor(self, settings)
+
+    def token_type(self, port: str) -> Any:
+        if port in self.inputs:
+            hint, rates = annotations.parameter_type(self.function, port), self.options.take
+        else:
+            hint, rates = self.result_types[port], self.options.give
+        has_rate = port in rates if isinstance(rates, Mapping) else rates is not None
+        return annotations.item_type(hint) if has_rate else hint
 
     def __repr__(self) -> str:
         return f"<actor function {self.name}>"
@@ -82,7 +94,7 @@ class ActorFunction:
 class FunctionActor(Actor):
     """One node made from an actor function. Its ports are its attributes."""
 
-    def __init__(self, definition: ActorFunction, settings: Mapping[str, Any]) -> None:
+    def __init__(self, definition: ActorFunction[...], settings: Mapping[str, Any]) -> None:
         name, options = definition.name, definition.options
         self._part.name, self._part.pure, self._part.native = name, options.pure, options.native
         self._definition, self._settings = definition, settings
@@ -94,6 +106,13 @@ class FunctionActor(Actor):
 
         take = resolve_rates(options.take, inputs, settings, subject=f"take of {name}", least=1)
         give = resolve_rates(options.give, outputs, settings, subject=f"give of {name}", least=1)
+        for key, output in outputs.items():
+            hints = definition.result, definition.result_types[key]
+            if any(map(annotations.names_none, hints)):
+                output._count = "varies"
+            else:
+                is_open = key not in give and annotations.allows_none(hints[1])
+                output._count = "unstated" if is_open else "exact"
         function = definition.function
         self._part.actions = [
             Action(
@@ -102,7 +121,7 @@ class FunctionActor(Actor):
                 body=functools.partial(function, **settings) if settings else function,
                 parameters=tuple(Parameter(port, take.get(key)) for key, port in inputs.items()),
                 gives={port: give.get(key, 1) for key, port in outputs.items()},
-                send=_sender(name, definition.result, outputs, give),
+                send=_sender(definition, outputs, give),
                 sends_as_is=len(outputs) == 1 and not give,
             )
         ]
@@ -114,17 +133,16 @@ class FunctionActor(Actor):
         raise unknown_port(self, name)
 
 
-def _sender(name: str, hint: Any, outputs: dict[str, Out[Any]], give: dict[str, int]) -> Send:
+def _sender(
+    definition: ActorFunction[...], outputs: dict[str, Out[Any]], give: dict[str, int]
+) -> Send:
+    name, hints = definition.name, definition.result_types
     if not outputs:
         return functools.partial(_send_nowhere, name)
-    hints = annotations.element_types(hint, len(outputs)) if len(outputs) > 1 else (hint,)
-    senders = [
-        _port_sender(name, port, part, give.get(key))
-        for (key, port), part in zip(outputs.items(), hints, strict=True)
-    ]
+    senders = [_port_sender(name, port, hints[key], give.get(key)) for key, port in outputs.items()]
     if len(senders) == 1:
         return senders[0]
-    may_skip = annotations.allows_none(hint)
+    may_skip = annotations.allows_none(definition.result)
 
     def split(result: Any) -> None:
         if result is None and may_skip:
@@ -174,8 +192,37 @@ def _shape(value: object) -> str:
     return "None" if value is None else f"one {type(value).__name__}{length}"
 
 
+# Python's typing can only strip a known number of parameters, so there is a case for each.
+_Takes0 = Callable[Settings, Any]
+_Takes1 = Callable[Concatenate[Any, Settings], Any]
+_Takes2 = Callable[Concatenate[Any, Any, Settings], Any]
+_Takes3 = Callable[Concatenate[Any, Any, Any, Settings], Any]
+_TakesMore = Callable[Concatenate[Any, Any, Any, Any, ...], Any]
+
+
+class _Decorator(Protocol):
+    @overload
+    def __call__(self, function: _TakesMore, /) -> ActorFunction[...]: ...
+    @overload
+    def __call__(self, function: _Takes3[Settings], /) -> ActorFunction[Settings]: ...
+    @overload
+    def __call__(self, function: _Takes2[Settings], /) -> ActorFunction[Settings]: ...
+    @overload
+    def __call__(self, function: _Takes1[Settings], /) -> ActorFunction[Settings]: ...
+    @overload
+    def __call__(self, function: _Takes0[Settings], /) -> ActorFunction[Settings]: ...
+
+
 @overload
-def actor(function: Callable[..., Any], /) -> ActorFunction: ...
+def actor(function: _TakesMore, /) -> ActorFunction[...]: ...
+@overload
+def actor(function: _Takes3[Settings], /) -> ActorFunction[Settings]: ...
+@overload
+def actor(function: _Takes2[Settings], /) -> ActorFunction[Settings]: ...
+@overload
+def actor(function: _Takes1[Settings], /) -> ActorFunction[Settings]: ...
+@overload
+def actor(function: _Takes0[Settings], /) -> ActorFunction[Settings]: ...
 @overload
 def actor(
     *,
@@ -185,7 +232,7 @@ def actor(
     give: Rates | None = None,
     outputs: Sequence[str] | None = None,
     writes: Sequence[str] = (),
-) -> Callable[[Callable[..., Any]], ActorFunction]: ...
+) -> _Decorator: ...
 def actor(
     function: Callable[..., Any] | None = None,
     /,

@@ -5,7 +5,7 @@ import itertools
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
 from flowrt.model.function import ActorFunction
 from flowrt.model.origin import Origin, caller, mistake
@@ -13,7 +13,14 @@ from flowrt.model.part import Part, PartState, adopt, unknown_port
 from flowrt.model.ports import In, Out, Port
 
 P = TypeVar("P", bound=Port)
+T = TypeVar("T")
 Drop = Literal["oldest", "newest"]
+
+
+class _Options(TypedDict, total=False):
+    capacity: int | None
+    initial: Iterable[Any]
+    drop: Drop | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +44,23 @@ class Network(Part):
         self._discarded: list[Out[Any]] = []
         self._on_stop: Callable[[], None] | None = None
 
+    # Two ports on their own match only the first case, so a type checker compares their tokens.
+    @overload
+    def connect(self, a: Out[T], b: In[T], /, **options: Unpack[_Options]) -> None: ...
+    @overload
+    def connect(self, a: Part, b: Part | Port, /, **options: Unpack[_Options]) -> None: ...
+    @overload
+    def connect(self, a: Port, b: Part, /, **options: Unpack[_Options]) -> None: ...
+    @overload
+    def connect(
+        self,
+        a: Part | Port,
+        b: Part | Port,
+        c: Part | Port,
+        /,
+        *rest: Part | Port,
+        **options: Unpack[_Options],
+    ) -> None: ...
     def connect(
         self,
         *chain: Part | Port,

@@ -1,9 +1,10 @@
 """The ends of channels, as actors declare them."""
 
 import copy
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 T = TypeVar("T")
+T_contra = TypeVar("T_contra", contravariant=True)
 
 
 class Declared:
@@ -34,7 +35,7 @@ class Port(Declared):
         return f"{self._owner._part.name}.{self._name}" if self._owner is not None else "<port>"
 
 
-class In(Port, Generic[T]):
+class In(Port, Generic[T_contra]):
     """An input port.
 
     A `control` input may be left unconnected, and keeps no actor alive. An input that `writes`
@@ -51,6 +52,9 @@ class Out(Port, Generic[T]):
 
     #: Whether it may be left unconnected, and is passed over where an actor stands for its output.
     _is_optional = False
+    #: What a firing sends. "exact" is its rate; "varies" is that or nothing; "unstated" is
+    #: probably its rate, and may be nothing; "free" is whatever the action puts.
+    _count: Literal["exact", "varies", "unstated", "free"] = "free"
 
     def __init__(self) -> None:
         self._outbox: list[T] = []

@@ -1,0 +1,82 @@
+"""`flowrt check`."""
+
+import dataclasses
+import json as json_format
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from flowrt.cli import apps, parser, report
+from flowrt.cli.parser import Flag
+from flowrt.errors import InputError, NetworkError
+from flowrt.model.review import Review, review
+from flowrt.text import plural, printable
+from flowrt.trace import events
+
+#: Of each list, in the text. The JSON has all.
+_ROWS_SHOWN = 40
+
+command = parser.make(
+    "check", usage="Usage: flowrt check APP [APP'S ARGUMENTS] [OPTIONS]", help_flags=[]
+)
+
+
+@command.default
+def check(
+    app: str | None = None,
+    /,
+    *arguments: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    json: Flag = False,
+    help: Annotated[Flag, Parameter(alias="-h")] = False,
+) -> int:
+    """Check an app's types, rates, loops and capacities, without running it.
+
+    Args:
+        app: A .py file, a folder with app.py, or a bundled app such as apps/mpeg4.
+        arguments: The app's own. After a `--`, everything is the app's.
+        json: Print the findings as one JSON object.
+        help: Show this.
+    """
+    if help or app is None:
+        command.help_print([])
+        return 0 if help else InputError.exit_status
+    # What the app prints or logs as it is built must not get into the JSON.
+    with events.scoped(events.Scope(events.Console("info"))), redirect_stdout(sys.stderr):
+        found = review(apps.build(app, arguments))
+    if json:
+        print(json_format.dumps(dataclasses.asdict(found), indent=2))
+    else:
+        print("\n".join(map(printable, _figures(found))), flush=True)
+    for label, faults in (("Warning", found.warnings), ("Error", found.errors)):
+        for fault in faults[:_ROWS_SHOWN]:
+            report.say(f"{label}: {fault}")
+    return NetworkError.exit_status if found.errors else 0
+
+
+def _figures(found: Review) -> Iterator[str]:
+    total = f"{sum(found.min_capacity.values()):,} in all"
+    if found.is_smallest:
+        capacities = f"Smallest capacities that run, {total}"
+    else:
+        capacities = f"Capacities that run, {total}; a smaller total was not ruled out"
+    yield from _table("Firings in one period", found.repetitions)
+    yield from _table(capacities, found.min_capacity)
+    yield from _table("Rates taken on trust", found.assumed)
+    yield from _table("Left out, as their rates are not fixed", found.not_fixed)
+    yield f"{plural(len(found.errors), 'error')}, {plural(len(found.warnings), 'warning')}."
+
+
+def _table(title: str, rows: Mapping[str, int | str]) -> Iterator[str]:
+    if not rows:
+        return
+    shown = list(rows.items())[:_ROWS_SHOWN]
+    width = max(len(name) for name, _ in shown)
+    yield title
+    for name, value in shown:
+        yield f"  {name:{width}}  {value if isinstance(value, str) else format(value, '>7,')}"
+    if len(rows) > len(shown):
+        yield f"  ... and {len(rows) - len(shown):,} more, which --json gives"
+    yield ""
