@@ -99,8 +99,10 @@ def _steps(run: History, actor: str, path: Path, last: int | None) -> list[Step]
         raise InputError(f"The last captured firing of {actor} is {steps[-1].firing}, not {last}.")
     if last is not None:
         return [step for step in steps if step.firing <= last]
-    failed_between_firings = run.end and run.end.actor == actor and run.end.firing is None
-    has_finished = (run.status == "finished" and ended == fired) or failed_between_firings
+    end = run.end
+    # An ActorError that has no cause is the death of a worker.
+    failed_in_hook = end and (end.actor, end.firing) == (actor, None) and end.error != "ActorError"
+    has_finished = (run.status == "finished" and ended == fired) or failed_in_hook
     if has_finished and steps[-1].action is not hooks["finish"]:
         steps.append(Step(ended, hooks["finish"], None, {}))
     return steps

@@ -15,7 +15,8 @@ from flowrt.cli import apps, bars, parser, report
 from flowrt.cli.parser import Flag
 from flowrt.cli.watch import Watch
 from flowrt.engine.capture import is_part_of
-from flowrt.engine.run import OnSignal, Result, Run
+from flowrt.engine.outcome import Result
+from flowrt.engine.run import OnSignal, Run
 from flowrt.errors import Error, InputError, OutputError
 from flowrt.text import plural, seconds
 from flowrt.trace import events

@@ -106,10 +106,13 @@ class Watch:
         )
 
     def _busy_ns(self, node: Node) -> int:
-        return node.recorder.busy_ns
+        afar = self._job.status.afar.get(node.index)
+        return afar[0] if afar else node.recorder.busy_ns
 
     def _fullest_input(self, node: Node) -> tuple[int, int] | tuple[None, None]:
-        fills = [(min(channel.held, channel.capacity), channel.capacity) for channel in node.inputs]
+        afar = self._job.status.afar.get(node.index)
+        inputs = afar[1] if afar else [(c.held, c.capacity) for c in node.inputs]
+        fills = [(min(held, capacity), capacity) for held, capacity in inputs]
         return max(fills, key=lambda fill: fill[0] / fill[1]) if fills else (None, None)
 
     def _headline(self, shown: int) -> str:

@@ -22,10 +22,16 @@ class ActorPdb(pdb.Pdb):
         super().__init__(skip=_SKIPPED, nosigint=True)
 
     def interaction(self, frame: FrameType | None, traceback: Any) -> None:
-        if frame and _module(frame).startswith("flowrt.engine."):
+        if frame and _is_engines(frame):
             self.set_continue()
         else:
             self.converse(frame, traceback)
+
+    def user_exception(self, frame: FrameType, exc_info: Any) -> None:
+        if _is_engines(frame):  # The end of a coroutine or a generator counts as one.
+            self.set_continue()
+        elif not self.is_skipped_module(_module(frame)):
+            super().user_exception(frame, exc_info)
 
     def converse(self, frame: FrameType | None, traceback: Any) -> None:
         super().interaction(frame, traceback)
@@ -85,6 +91,10 @@ class _Commands(io.StringIO):
             return self._ask() + "\n"
         except EOFError:
             return ""
+
+
+def _is_engines(frame: FrameType) -> bool:
+    return _module(frame).startswith("flowrt.engine.")
 
 
 def _module(frame: FrameType) -> str:
