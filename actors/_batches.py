@@ -3,12 +3,11 @@
 import math
 import time
 from collections.abc import Iterable
-from typing import Generic, TypeVar
+from typing import Generic
 
 import flowrt as fr
 from flowrt.actors._settings import positive, whole
-
-T = TypeVar("T")
+from flowrt.actors._tokens import T
 
 
 class batch(fr.Actor, Generic[T]):

@@ -3,15 +3,13 @@
 import itertools
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import structlog
 
 import flowrt as fr
 from flowrt.actors._settings import function_for, whole
-
-T = TypeVar("T")
-V = TypeVar("V")
+from flowrt.actors._tokens import T, V
 
 log = structlog.get_logger()
 

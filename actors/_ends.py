@@ -1,11 +1,10 @@
 """From an iterable, and into a list."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import flowrt as fr
-
-T = TypeVar("T")
+from flowrt.actors._tokens import T
 
 _NO_MORE: Any = object()
 

@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import flowrt as fr
 from flowrt.actors._settings import function_for
-
-T = TypeVar("T")
+from flowrt.actors._tokens import T
 
 
 def map(function: Callable[[Any], Any], *, pure: bool = False) -> Any:

@@ -6,11 +6,11 @@ import io
 import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias
 
 import flowrt as fr
+from flowrt.actors._tokens import T
 
-T = TypeVar("T")
 PathName: TypeAlias = str | os.PathLike[str]
 
 _NO_MORE: Any = object()

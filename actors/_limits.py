@@ -2,12 +2,11 @@
 
 import math
 import time
-from typing import Generic, TypeVar
+from typing import Generic
 
 import flowrt as fr
 from flowrt.actors._settings import positive, whole
-
-T = TypeVar("T")
+from flowrt.actors._tokens import T
 
 
 class take(fr.Actor, Generic[T]):

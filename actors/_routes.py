@@ -1,14 +1,13 @@
 """Sending tokens one way or another, and bringing them together again."""
 
 import operator
-from typing import Generic, SupportsIndex, TypeVar
+from typing import Generic, SupportsIndex
 
 import numpy as np
 
 import flowrt as fr
 from flowrt.actors._settings import whole
-
-T = TypeVar("T")
+from flowrt.actors._tokens import T
 
 
 class merge(fr.Actor, Generic[T]):

@@ -1,15 +1,15 @@
 """Overlapping views of a stream: of its tokens, or of the samples in its arrays."""
 
 from collections import deque
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 import flowrt as fr
 from flowrt.actors._settings import whole
+from flowrt.actors._tokens import T
 
-T = TypeVar("T")
 Tail = Literal["keep", "pad", "drop"]
 
 

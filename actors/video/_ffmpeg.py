@@ -87,7 +87,8 @@ class Encoder:
         try:
             if av.Codec(codec, "w").type != "video":
                 raise ValueError(codec)
-            self._track = self._container.add_stream(codec, Fraction(rate).limit_denominator(1001))
+            nominal = Fraction(rate).limit_denominator(1001)
+            self._track: Any = self._container.add_stream(codec, nominal)
         except ValueError:
             raise fr.InputError(f"PyAV cannot encode video as {codec!r} in {container}.") from None
         self._began: float | None = None

@@ -9,8 +9,9 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from flowrt.model.actor import Actor
 from flowrt.model.graph import _unique_names
 from flowrt.model.layout import Anchor, Box, Point, Wire, arrange
 from flowrt.model.network import Connection, Network
@@ -61,7 +62,9 @@ def draw(network: Network) -> str | None:
 def _network(network: Network, name: str, *, nested: bool) -> _Figure:
     members = [part for part, _ in network._members.values()]
     figures = [
-        _network(part, own, nested=True) if isinstance(part, Network) else _actor(part, own)
+        _network(part, own, nested=True)
+        if isinstance(part, Network)
+        else _actor(cast(Actor, part), own)
         for part, own in zip(members, _unique_names(members), strict=True)
     ]
     inputs, outputs = network._part.inputs, network._part.outputs
@@ -88,23 +91,23 @@ def _network(network: Network, name: str, *, nested: bool) -> _Figure:
         ]
     )
 
-    title = _title(network, name)
     top = _HEADING if nested or name else 0
-    box = Box(max(width, _width(title, _NAME_SIZE) + 20), top + height + nested * _MARGIN)
+    box = Box(max(width, _width(name, _NAME_SIZE) + 20), top + height + nested * _MARGIN)
     frame = _rectangle(box, fill="#7b8794", stroke="#cbd2d9", extra='fill-opacity=".07"')
-    svg = frame * nested + _text(title, 10, 13, _NAME_SIZE, "start", _FAINT) * bool(top)
+    svg = frame * nested + _text(name, 10, 13, _NAME_SIZE, "start", _FAINT) * bool(top)
     outer = {port: Anchor(box, top + anchors[port].y) for port in edges}
     return _Figure(box, svg + _moved(inside, 0, top), outer)
 
 
-def _actor(actor: Part, name: str) -> _Figure:
+def _actor(actor: Actor, name: str) -> _Figure:
     """A box with its name. Ports are named only on a side that has several."""
     sides: list[list[Any]] = [actor._part.inputs, actor._part.outputs]
     left, right = (
         max(_width(port._name, _PORT_SIZE) for port in side) + 4 if len(side) > 1 else 0
         for side in sides
     )
-    title = _title(actor, name)
+    replicas = actor._part.replicas
+    title = name if replicas == 1 else f"{name} \N{MULTIPLICATION SIGN}{replicas}"
     middle = _width(title, _NAME_SIZE) + 20
     box = Box(left + middle + right, max(30, _PORT_PITCH * max(map(len, sides)) + 8))
     svg = _rectangle(box, fill="#e8f1fb", stroke="#5b8cc0")
@@ -128,10 +131,6 @@ def _exposed(ports: Sequence[Port]) -> dict[Port, _Figure]:
         svg += _text(port._name, width / 2, 8, _PORT_SIZE, "middle", _FAINT)
         figures[port] = _Figure(box, svg, {port: Anchor(box, 8)})
     return figures
-
-
-def _title(part: Part, name: str) -> str:
-    return name
 
 
 def _wire(wire: Wire, channel: Connection | None) -> str:

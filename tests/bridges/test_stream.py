@@ -183,12 +183,16 @@ def test_leaving_an_async_loop_stops_the_run_and_its_source(run, library):
 
 
 def test_cancelling_an_async_loop_stops_the_run():
+    watched = Watched()
+
+    async def loop():
+        async with asyncio.timeout(None) as patience:
+            async for _ in fr.Stream(itertools.count(), watched):
+                patience.reschedule(0)
+
     async def main():
-        watched = Watched()
         with pytest.raises(TimeoutError):
-            async with asyncio.timeout(None) as patience:
-                async for _ in fr.Stream(itertools.count(), watched):
-                    patience.reschedule(0)
+            await loop()
         assert watched.closed.is_set()
 
     asyncio.run(main())

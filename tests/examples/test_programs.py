@@ -26,6 +26,11 @@ def test_every_frame_comes_back_in_order_with_its_own_result_or_none():
     assert rows[-1][2] != "unseen"
 
 
+def test_the_manuals_picture_is_current():
+    picture = runpy.run_path(EXAMPLES / "cameras.py")["network"]()._repr_svg_()
+    assert (EXAMPLES.parent / "docs" / "cameras.svg").read_text() == picture
+
+
 @pytest.fixture(scope="module")
 def radio():
     return SimpleNamespace(**runpy.run_path(EXAMPLES / "radio.py"))
@@ -52,3 +57,14 @@ def test_the_radio_is_retuned_as_it_runs_and_its_gain_settles(radio):
         assert "440 Hz at level 1.0" in heard
         dial.send(30_000)
         assert "1000 Hz at level 1.0" in heard
+
+
+def test_ten_thousand_files_are_in_the_shards_or_listed_as_bad():
+    flowrt("run", EXAMPLES / "shards.py", ".")
+    shards = [np.load(path) for path in sorted(Path().glob("shard-*.npy"))]
+    assert [len(shard) for shard in shards] == [1000] * 9 + [980]
+    samples, bad = np.concatenate(shards), [n for n in range(10_000) if n % 1000 in (404, 999)]
+    assert samples["number"].tolist() == sorted(set(range(10_000)) - set(bad))
+    assert (samples["number"] % 256 == samples["pixels"].T).all()
+    listed = Path("bad.txt").read_text().splitlines()
+    assert sorted(int(line.partition(":")[0]) for line in listed) == bad

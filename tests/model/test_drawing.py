@@ -22,10 +22,10 @@ def test_nested_networks_loops_and_lossy_channels():
     inner, pair = fr.Network().named("inner"), actors.zip()
     inner.connect(pair, pair.inputs[1], initial=[0], capacity=1)
     inner.expose(x=pair.inputs[0], out=pair.out)
-    net = chain(endless(), same(), same(), inner)
+    net = chain(endless(), same(), same().replicated(4), inner)
     net.connect(inner, Collect(), drop="oldest")
     ports = ["x", "out", "inputs[0]", "inputs[1]"]
-    names = ["endless", "same", "same_2", "inner", "zip", "collect"]
+    names = ["endless", "same", "same_2 \N{MULTIPLICATION SIGN}4", "inner", "zip", "collect"]
     assert sorted(texts(net)) == sorted(names + ports)
     assert "zip.out->zip.inputs[1], capacity 1, 1 initial token" in texts(net, "title")
     assert "inner.out->collect.x, drops its oldest" in texts(net, "title")

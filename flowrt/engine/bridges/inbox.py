@@ -1,6 +1,6 @@
 """Sending into a network from outside it."""
 
-from typing import Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from flowrt.engine.bridges.mailbox import END, Mailbox
 from flowrt.model.actor import Actor
@@ -8,7 +8,12 @@ from flowrt.model.methods import action
 from flowrt.model.origin import mistake
 from flowrt.model.ports import Out
 
-T = TypeVar("T")
+if TYPE_CHECKING:  # With a default, they accept a bare `fr.Inbox()`. Python 3.11 has none.
+    import typing_extensions
+
+    T = typing_extensions.TypeVar("T", default=Any)
+else:
+    T = TypeVar("T")
 
 
 class Inbox(Actor, Generic[T]):

@@ -29,14 +29,14 @@ class Mailbox(Generic[T]):
         self._byte_limit = math.inf if capacity else DEFAULT_BYTES
         self._tokens: deque[tuple[T, int]] = deque()
         self._bytes = 0
-        self._is_closed = False
+        self.is_closed = False
         self._lock = threading.RLock()  # A finalizer may close it in a thread that holds this.
         self._arrival, self._departure = Bell(), Bell()
 
     def offer(self, token: T) -> bool:
         """Put `token` in if there is room, and say whether there was."""
         with self._lock:
-            if self._is_closed:
+            if self.is_closed:
                 raise Closed("Nothing more can be sent: the inbox is closed, or its run is over.")
             if not self._can_put():
                 return False
@@ -67,16 +67,16 @@ class Mailbox(Generic[T]):
     def close(self) -> None:
         """Refuse further tokens. Those inside can still be taken."""
         with self._lock:
-            self._is_closed = True
+            self.is_closed = True
         self._arrival.ring()
         self._departure.ring()
 
     def _can_put(self) -> bool:
         has_room = len(self._tokens) < self._capacity and self._bytes < self._byte_limit
-        return has_room or self._is_closed
+        return has_room or self.is_closed
 
     def _can_take(self) -> bool:
-        return bool(self._tokens) or self._is_closed
+        return bool(self._tokens) or self.is_closed
 
     def _pop(self) -> T:
         with self._lock:

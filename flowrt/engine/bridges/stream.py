@@ -135,13 +135,12 @@ class Stream:
     def _feeding(self, background: Background) -> Generator[None, None, None]:
         try:
             yield
-        except Closed:
-            return
         except (asyncio.CancelledError, trio.Cancelled):
             background.interrupt()
             raise
         except BaseException as error:
-            background.interrupt(error)  # Not a clean end, or a cut input would look complete.
+            if not (isinstance(error, Closed) and self._inbox._mailbox.is_closed):
+                background.interrupt(error)  # Not a clean end, or a cut input would look complete.
         else:
             self._inbox.close()
 
