@@ -21,6 +21,7 @@ import msgpack
 import numpy as np
 
 from flowrt.text import glimpse
+from flowrt.trace import classes
 
 #: What lies deeper in a token than this is not kept.
 DEEPEST = 64
@@ -66,7 +67,7 @@ class TooLarge(Exception):
 class StandIn:
     """An instance of one of the program's classes, in a place that does not have the class."""
 
-    #: "record" for a named tuple or dataclass, "enum", or "other" for what cannot be made again.
+    #: "record" for one that is its fields, "enum", or "other" for what cannot be made again.
     kind: str
     module: str
     name: str
@@ -137,19 +138,14 @@ class Packer:
         named = [kind.__module__, kind.__qualname__]
         if isinstance(value, enum.Enum):
             return ["enum", *named, self._tree(value.value)]
-        if (names := field_names(kind)) is not None:
+        if (names := classes.field_names(kind)) is not None:
             fields = {name: getattr(value, name) for name in names if hasattr(value, name)}
             return ["record", *named, self._tree(fields)]
+        if classes.is_plain(kind):
+            return ["record", *named, self._tree(classes.attributes(value))]
         self.lost_types.add(kind.__name__)
         inside = _inside(value) if self._looks_inside else None
         return ["other", *named, self._tree(inside or _ADDRESS.sub("", glimpse(value)))]
-
-
-def field_names(kind: Any) -> list[str] | None:
-    """The fields of a named tuple or a dataclass, and None for any other class."""
-    if dataclasses.is_dataclass(kind):
-        return [field.name for field in dataclasses.fields(kind)]
-    return list(kind._fields) if issubclass(kind, tuple) and hasattr(kind, "_fields") else None
 
 
 def _inside(value: Any) -> Any:
@@ -165,8 +161,7 @@ def _inside(value: Any) -> Any:
     try:
         return memoryview(value).tobytes()
     except (TypeError, ValueError):
-        state = object.__getstate__(value)  # Its __dict__, or that and its slots.
-    return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
+        return classes.attributes(value)
 
 
 def _describe(dtype: np.dtype[Any]) -> Any:
@@ -229,7 +224,9 @@ def unpack(data: bytes, revive: Callable[[StandIn], Any] = lambda stand_in: stan
                 if tag == "scalar":
                     return array[()]
                 return array.view(np.recarray) if tag == "recarray" else array
-            case ["record" | "enum" | "other" as tag, str(module), str(name), contents]:
+            case ["record", str(module), str(name), ["dict", *_] as fields]:
+                return revive(StandIn("record", module, name, build(fields)))
+            case ["enum" | "other" as tag, str(module), str(name), contents]:
                 return revive(StandIn(tag, module, name, build(contents)))
         raise ValueError("it has no known tag")
 

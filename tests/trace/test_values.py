@@ -1,4 +1,5 @@
 import collections
+import ctypes
 import dataclasses
 import datetime
 import decimal
@@ -7,6 +8,7 @@ import pathlib
 import random
 import sys
 import threading
+import types
 import uuid
 from typing import NamedTuple
 
@@ -36,6 +38,26 @@ class Colour(enum.IntEnum):
 class Mark:
     at: Point
     colour: Colour
+
+
+class Header(ctypes.Structure):
+    _fields_ = (("width", ctypes.c_int64), ("is_key", ctypes.c_bool))
+
+
+class Pointer(ctypes.Structure):
+    _fields_ = (("address", ctypes.c_void_p),)
+
+
+class Job:
+    __slots__ = ("__dict__", "width")
+
+    def __init__(self, width, is_key):
+        self.width, self.is_key = width, is_key
+
+
+class Handle:
+    def __del__(self):
+        pass
 
 
 def pack(value):
@@ -77,14 +99,21 @@ def test_any_array_comes_back(array):
     assert (back.dtype, back.shape, back.tobytes()) == (array.dtype, array.shape, array.tobytes())
 
 
+@pytest.mark.parametrize("kind", [Header, Job, types.SimpleNamespace])
+def test_structures_and_the_programs_own_objects(kind):
+    back = Reviver().unpack(pack(kind(width=7, is_key=True)))
+    assert (type(back), back.width, back.is_key) == (kind, 7, True)
+
+
 def test_what_is_not_kept_is_named():
     loop = []
     loop.append(loop)
     packer = values.Packer()
-    for token in (threading.Lock(), np.array([{}]), loop):
+    for token in (threading.Lock(), np.array([{}]), loop, Pointer(), Handle(), random.Random()):
         with pytest.raises(fr.InputError, match="a trace cannot keep"):
             Reviver().unpack(packer.pack(token))
-    assert packer.lost_types == {"lock", "ndarray", "list that is too deep or holds itself"}
+    looped = "list that is too deep or holds itself"
+    assert packer.lost_types == {"lock", "ndarray", looped, "Pointer", "Handle", "Random"}
 
 
 def test_a_token_that_repeats_itself_is_refused_by_its_unfolded_size():
