@@ -42,6 +42,13 @@ class Sizes:
             self.latest = size
             self.changes += (token, size)
 
+    def note_all(self, first: int, sizes: Column) -> None:
+        """The sizes of the tokens from number `first` on."""
+        at = np.flatnonzero(sizes != np.append(self.latest, sizes[:-1]))
+        if len(at):
+            self.latest = int(sizes[-1])
+            self.changes += np.column_stack((at + first, sizes[at])).ravel().tolist()
+
     def cut(self, first: int, stop: int) -> Repeats:
         """Take out the sizes of the tokens from `first` up to `stop`."""
         changes = _column(self.changes[:]).reshape(-1, 2)

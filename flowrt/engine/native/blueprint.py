@@ -8,16 +8,18 @@ from typing import Any
 
 from numba.core import types
 
-from flowrt.engine.native import cache, cells, functions, hints
+from flowrt.engine.native import cache, cells, functions, hints, layout
 from flowrt.engine.native.bodies import Body
 from flowrt.engine.native.state import PortType, StateType
-from flowrt.model.actions import Action
+from flowrt.model.actions import Action, Parameter
 from flowrt.model.actor import Actor
 from flowrt.model.function import FunctionActor
 from flowrt.model.graph import Edge, Vertex
 from flowrt.model.origin import mistake
 from flowrt.model.ports import In, Out
 
+#: Up to this many tokens are passed as a tuple, which costs no allocation. More come as a list.
+LONGEST_TUPLE = 16
 #: The attribute that the compiled `stop` sets.
 STOPPING = "_flowrt_stopping"
 _HOLDABLE = "a number, a str, None, a NumPy array, or a tuple of these"
@@ -34,6 +36,12 @@ class Step:
     index: int
     action: Action
     body: Body
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Those that take tokens, by name."""
+        names = (n for n in self.body.parameters if n != "index" or self.body.index is None)
+        return dict(zip(names, self.action.parameters, strict=True))
 
 
 class Blueprint:
@@ -72,6 +80,22 @@ class Blueprint:
         if isinstance(self.actor, FunctionActor):
             return self.actor._settings[name]
         return getattr(self.actor, name)
+
+    def argument_types(self, step: Step) -> dict[str, types.Type]:
+        def window(port: In[Any], rate: int | None) -> types.Type:
+            kind = self.inputs[port]
+            if rate is None:
+                return kind
+            return types.UniTuple(kind, rate) if rate <= LONGEST_TUPLE else types.List(kind)
+
+        kinds: dict[str, types.Type] = {"index": types.int64}
+        for name, parameter in step.parameters.items():
+            if isinstance(parameter.ports, In):
+                kinds[name] = window(parameter.ports, parameter.rate)
+            else:
+                parts = [window(port, parameter.rate) for port in parameter.ports]
+                kinds[name] = types.BaseTuple.from_types(parts)
+        return kinds
 
     def _check(self, step: Step) -> None:
         if step.action.kind.startswith("async") or step.action.timer:
@@ -143,13 +167,13 @@ class Blueprint:
 
     def _facts(self) -> Iterator[object]:
         part, seen = self.actor._part, dict[int, Any]()
-        yield [(name, str(kind)) for name, kind in self.fields.items()]
+        yield [(name, layout.identify(kind)) for name, kind in self.fields.items()]
         for port, kind in (*self.inputs.items(), *self.outputs.items()):
-            yield port._name, str(kind), getattr(getattr(kind, "token", kind), "fields", None)
+            yield port._name, layout.identify(kind)
         yield [(port._name, output._name) for port, output in self.loops.items()]
         if isinstance(self.actor, FunctionActor):
             definition = self.actor._definition
-            yield str(definition.result), definition.options.give is None, definition.options.give
+            yield str(definition.result), list(map(hints.has_rate, self.outputs))
         for step in self.steps:
             action, body = step.action, step.body
             yield step.index, body.parameters, body.guard_parameters, body.index

@@ -3,7 +3,6 @@
 import itertools
 from typing import Any
 
-import numpy as np
 from numba.core import types
 
 from flowrt.engine.channel import Channel
@@ -39,8 +38,14 @@ class Inlet:
                 raise TypeError(f"{error} It came by {self.channel.edge.name}.") from None
             return
 
+    @property
+    def taken(self) -> int:
+        """Tokens that have been read, and are still in the channel."""
+        count: int = self.ring.record.head - self._freed
+        return count
+
     def free_taken(self) -> None:
-        if taken := self.ring.record.head - self._freed:
+        if taken := self.taken:
             self._freed += taken
             channel, pop = self.channel, self.channel.tokens.popleft
             for _ in range(taken):
@@ -55,7 +60,7 @@ class Output:
     def __init__(self, port: Out[Any], kind: PortType, record: PortRecord) -> None:
         self._record, self._size = record, layout.fixed_size(kind.token)
         self._port, self._leaving, self._sizes = port, Ring(kind.token), Ring(types.int64)
-        record.sizes = self._sizes.address
+        record.sizes, record.spare = self._sizes.address, self._leaving.address
         self._channels: list[Channel] = []
         self._outlet = Outlet(port, [], Sizes())
         self._claimed: list[Channel] = []
@@ -81,18 +86,22 @@ class Output:
         if self._size is not None:
             sizes.note(first, self._size)
             return
-        column = np.array(list(self._sizes), np.int64)
+        if not len(self._sizes):
+            return
+        column = self._sizes.numbers()
         self._sizes.clear()
-        changes = np.flatnonzero(np.diff(column, prepend=-1))
-        for number, size in zip((changes + first).tolist(), column[changes].tolist(), strict=True):
-            sizes.note(number, size)
-        largest = int(column.max(initial=0))
+        sizes.note_all(first, column)
+        largest = int(column.max())
         for channel in self._channels:
             if largest > channel.largest_token:
                 channel.fit(largest)
 
+    @property
+    def has_tokens(self) -> bool:
+        return len(self._leaving) > 0
+
     def publish(self) -> None:
-        if len(self._leaving):
+        if self.has_tokens:
             self._outlet.outbox.extend(self._leaving)
             self._leaving.clear()
             if self._size is None:

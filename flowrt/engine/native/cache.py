@@ -20,7 +20,7 @@ from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.misc.appdirs import AppDirs
 
 #: When there are more files than this, those least recently used are removed.
@@ -50,7 +50,8 @@ def compiled(key: str, build: Callable[[], Any]) -> Any:
 def compile_as(key: str, function: Any, *parameters: Any, **options: Any) -> Any:
     """Compile a function of ours. Cached code is linked by name, so that is made from `key`."""
     function.__module__, function.__qualname__ = __name__, f"{function.__name__}_{key}"
-    dispatcher: Any = numba.njit(no_cfunc_wrapper=True, **options)(function)
+    options["no_cfunc_wrapper"] = True
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher.compile(parameters)
     return dispatcher.overloads[parameters]
 
@@ -64,8 +65,8 @@ def _environment() -> bytes:
 
 
 def _folder() -> Path:
-    if numba.config.CACHE_DIR:
-        return Path(numba.config.CACHE_DIR, "flowrt")
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen, "flowrt")
     return Path(AppDirs("flowrt", appauthor=False).user_cache_dir, "native")
 
 

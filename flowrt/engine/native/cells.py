@@ -15,34 +15,34 @@ from flowrt.engine.native.memory import load, release, store
 from flowrt.text import glimpse
 
 #: A buffer of no particular length, since ctypes is slow to make a type for each.
-_Memory = ctypes.c_char * (1 << 48)
+_Memory: Any = ctypes.c_char * (1 << 48)
 
 
 def read(kind: types.Type, address: int, count: int, step: int) -> list[Any]:
     """The `count` values that lie `step` bytes apart."""
-    if isinstance(kind, types.BaseTuple):
-        parts = [read(part, at, count, step) for part, at in layout.placed(kind, address)]
+    if (kinds := layout.parts(kind)) is not None:
+        parts = [read(part, at, count, step) for part, at in layout.placed(kinds, address)]
         rows = list(zip(*parts, strict=True)) if parts else [()] * count
         named = getattr(kind, "instance_class", None)
         return list(map(named._make, rows)) if named else rows
     if kind == types.none:
         return [None] * count
     if layout.is_number(kind):
-        numbers: list[Any] = _column(kind, address, count, step).tolist()
+        numbers: list[Any] = column(kind, address, count, step).tolist()
         return numbers
     return list(map(_accessor(_reader, kind), range(address, address + count * step, step)))
 
 
 def write(kind: types.Type, address: int, values: Sequence[Any], step: int) -> None:
     """Put `values` where nothing is held. Raises TypeError for one that is not of `kind`."""
-    if isinstance(kind, types.BaseTuple):
+    if (kinds := layout.parts(kind)) is not None:
         for value in values:
-            if not isinstance(value, tuple) or len(value) != len(kind):
+            if not isinstance(value, tuple) or len(value) != len(kinds):
                 raise _misfit(value, kind)
-        for index, (part, at) in enumerate(layout.placed(kind, address)):
+        for index, (part, at) in enumerate(layout.placed(kinds, address)):
             write(part, at, [value[index] for value in values], step)
     elif layout.is_number(kind):
-        _column(kind, address, len(values), step)[:] = _numbers(values, kind)
+        column(kind, address, len(values), step)[:] = _numbers(values, kind)
     elif kind != types.none:
         writer = _accessor(_writer, kind)
         for index, value in enumerate(values):
@@ -64,7 +64,7 @@ def prepare(kind: types.Type) -> None:
                 _accessor(maker, leaf)
 
 
-def _column(kind: types.Type, address: int, count: int, step: int) -> Any:
+def column(kind: types.Type, address: int, count: int, step: int) -> Any:
     return np.ndarray(count, _dtype(kind), _Memory.from_address(address), 0, (step,))
 
 

@@ -18,7 +18,7 @@ from flowrt.engine.native.blueprint import Blueprint
 from flowrt.engine.native.bodies import Body, origin_of
 from flowrt.engine.native.functions import Jitter
 from flowrt.engine.native.generators import GeneratorCompiler
-from flowrt.engine.native.source import Source, argument_types
+from flowrt.engine.native.source import Visit
 from flowrt.engine.native.state import METHODS, MethodCompiler, Refusal
 from flowrt.errors import NetworkError
 from flowrt.model.origin import Origin
@@ -62,9 +62,9 @@ def _build(plan: Blueprint) -> Any:
         is_property = isinstance(method, property)
         methods[name] = property(as_method(method.fget)) if is_property else as_method(method)
 
-    result = types.none
+    result: types.Type = types.none
     for step in plan.steps:
-        body, kinds = step.body, argument_types(plan, step)
+        body, kinds = step.body, plan.argument_types(step)
         tokens = [kinds[name] for name in body.parameters]
         with _explained(plan, body.function):
             if plan.is_function:
@@ -83,14 +83,14 @@ def _build(plan: Blueprint) -> Any:
                 _result_of(guard, plan.state, *(kinds[name] for name in body.guard_parameters))
 
     with _explained(plan, Body.of(plan.actor, plan.vertex.actions[0]).function):
-        visit = Source(plan, calls, result).function()
+        visit = Visit(plan, calls, result).function("visit")
         return cache.compile_as(plan.key, visit, types.int64, error_model="numpy")
 
 
 def _result_of(dispatcher: Any, *parameters: types.Type) -> types.Type:
     dispatcher.compile(parameters)
-    result: types.Type = dispatcher.overloads[parameters].signature.return_type
-    return types.unliteral(result)
+    result: types.Type = types.unliteral(dispatcher.overloads[parameters].signature.return_type)
+    return result
 
 
 @contextlib.contextmanager

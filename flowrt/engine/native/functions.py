@@ -105,9 +105,8 @@ class Jitter:
             copy.__defaults__, copy.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
         copy.__module__ = __name__  # A cached function's module is imported.
         copy.__qualname__ = f"{self._tag}_{len(self._copies)}.{function.__name__}"
-        dispatcher = self._copies[function] = numba.njit(
-            boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-        )(copy)
+        options |= {"boundscheck": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+        dispatcher = self._copies[function] = numba.njit(**options)(copy)
         for name in scope.keys() & names_in(code):
             scope[name] = self._callable(scope[name])
         for cell, value in zip(cells, _cells(function), strict=True):

@@ -19,7 +19,7 @@ class _YieldCopies(FunctionPass):
     _name = "flowrt_yield_copies"
 
     def __init__(self) -> None:
-        super().__init__()
+        FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
         for block in state.func_ir.blocks.values():

@@ -3,13 +3,14 @@
 import inspect
 import types as python_types
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import types
 
+from flowrt.engine.native import layout
 from flowrt.engine.native.bodies import Body
 from flowrt.model import annotations
 from flowrt.model.function import FunctionActor
@@ -40,12 +41,18 @@ def output_type(vertex: Vertex, port: Out[Any]) -> types.Type:
     return _first_known(vertex, port, [port, *readers])
 
 
+def has_rate(port: Port) -> bool:
+    """Whether a function's port passes a sequence."""
+    options = port._owner._definition.options
+    rates = options.take if isinstance(port, In) else options.give
+    return port._name in rates if isinstance(rates, Mapping) else rates is not None
+
+
 def with_arrays(kind: types.Type, *, writable: bool) -> types.Type:
     """`kind`, with all its arrays writable or all read-only."""
     if isinstance(kind, types.Array):
         return kind.copy(readonly=not writable)
-    if isinstance(kind, types.BaseTuple):
-        parts = [with_arrays(part, writable=writable) for part in kind]
+    if parts := [with_arrays(part, writable=writable) for part in layout.parts(kind) or ()]:
         return _tuple_of(parts, getattr(kind, "instance_class", None))
     return kind
 
@@ -69,17 +76,16 @@ def _hint_of(port: Port) -> Any:
         return next(iter(typing.get_args(getattr(port, "__orig_class__", None))), Any)
     definition = actor._definition
     if isinstance(port, In):
-        hint, rates = _annotation(definition.function, port._name), definition.options.take
+        hint = _annotation(definition.function, port._name)
     else:
-        hint, rates = _annotation(definition.function, "return"), definition.options.give
+        hint = _annotation(definition.function, "return")
         if "generator" in definition.kind:
             hint = next(iter(typing.get_args(hint)), Any)
         if (count := len(definition.outputs)) > 1:
             hints = annotations.element_types(_without_none(hint), count)
             hint = hints[definition.outputs.index(port._name)]
     hint = _without_none(hint)
-    has_rate = port._name in rates if isinstance(rates, typing.Mapping) else rates is not None
-    return _element(hint) if has_rate else hint
+    return _element(hint) if has_rate(port) else hint
 
 
 def _annotation(function: Any, name: str) -> Any:

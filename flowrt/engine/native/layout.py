@@ -5,21 +5,28 @@ A leaf is anything but a tuple. Numbers lie as NumPy has them; the rest as Numba
 
 import functools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from numba.core import types
 from numba.core.registry import cpu_target
 
 _NUMBERS = (types.Boolean, types.Integer, types.Float, types.Complex)
+_TUPLE: Any = types.BaseTuple
 
 
 def is_number(kind: types.Type) -> bool:
     return isinstance(kind, _NUMBERS)
 
 
+def parts(kind: Any) -> tuple[types.Type, ...] | None:
+    """The types of a tuple's items; None for a leaf."""
+    return tuple(kind.types) if isinstance(kind, _TUPLE) else None
+
+
 @functools.cache
 def width(kind: types.Type) -> int:
-    if isinstance(kind, types.BaseTuple):
-        return sum(map(width, kind))
+    if (items := parts(kind)) is not None:
+        return sum(map(width, items))
     context = cpu_target.target_context
     size: int = context.get_abi_sizeof(context.get_data_type(kind))
     return -(-size // 8) * 8
@@ -33,8 +40,8 @@ def placed(kinds: Iterable[types.Type], offset: int = 0) -> Iterator[tuple[types
 
 
 def leaves(kind: types.Type, offset: int = 0) -> Iterator[tuple[types.Type, int]]:
-    if isinstance(kind, types.BaseTuple):
-        for part, at in placed(kind, offset):
+    if (items := parts(kind)) is not None:
+        for part, at in placed(items, offset):
             yield from leaves(part, at)
     else:
         yield kind, offset
@@ -49,8 +56,8 @@ def number_size(kind: types.Type) -> int:
 @functools.cache
 def fixed_size(kind: types.Type) -> int | None:
     """The size of every token of this type, or None if they differ."""
-    parts = [leaf for leaf, _ in leaves(kind)]
-    return sum(map(number_size, parts)) if all(map(is_number, parts)) else None
+    found = [leaf for leaf, _ in leaves(kind)]
+    return sum(map(number_size, found)) if all(map(is_number, found)) else None
 
 
 def fits(value: types.Type, place: types.Type) -> bool:
@@ -60,8 +67,8 @@ def fits(value: types.Type, place: types.Type) -> bool:
         return _rank(value) <= _rank(place)
     if isinstance(value, types.Array) and isinstance(place, types.Array):
         return bool(value.dtype == place.dtype and value.ndim == place.ndim)
-    if isinstance(value, types.BaseTuple) and isinstance(place, types.BaseTuple):
-        return len(value) == len(place) and all(map(fits, value, place))
+    if (items := parts(value)) and (places := parts(place)):
+        return len(items) == len(places) and all(map(fits, items, places))
     return bool(value == place)
 
 
@@ -71,11 +78,18 @@ def describe(kind: types.Type) -> str:
     if isinstance(kind, types.Array):
         element = "records" if isinstance(kind.dtype, types.Record) else kind.dtype
         return f"a {kind.ndim}-D array of {element}"
-    if isinstance(kind, types.BaseTuple):
-        return f"({', '.join(map(describe, kind))})"
+    if items := parts(kind):
+        return f"({', '.join(map(describe, items))})"
     if isinstance(kind, types.Optional):
         return f"{describe(kind.type)} or None"
     return {types.unicode_type: "str", types.none: "None"}.get(kind, str(kind))
+
+
+def identify(kind: types.Type) -> str:
+    """`kind` in a cache's key. Numba's name for a named tuple leaves out its fields' names."""
+    if items := parts(kind):
+        return f"{getattr(kind, 'fields', '')}({', '.join(map(identify, items))})"
+    return str(kind)
 
 
 def _rank(number: types.Type) -> int:

@@ -1,5 +1,6 @@
 """A region's firing loop, and the steps from which each actor's `visit` is written."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,13 +15,15 @@ from flowrt.engine.native.records import (
     BUSY,
     COUNT,
     END,
-    GAVE,
+    IDLE,
+    LOG_IS_FULL,
     LOG_ROWS,
     QUEUED,
     SPAN_WIDTH,
     START,
     STARVED,
     STOPPED,
+    TIME_IS_UP,
     MemberRecord,
     PortRecord,
     RingRecord,
@@ -31,7 +34,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 RING, PORT, MEMBER = (numba.from_dtype(np.dtype(r)) for r in (RingRecord, PortRecord, MemberRecord))
 WORDS = types.CPointer(types.int64)
-PORT_BYTES, MEMBER_BYTES = PORT.size, MEMBER.size
+PORT_BYTES, MEMBER_BYTES = ctypes.sizeof(PortRecord), ctypes.sizeof(MemberRecord)
 
 #: The clock is read between visits, so an actor's quota is steered to keep them about this short.
 VISIT_NS = 50_000
@@ -48,14 +51,43 @@ def slot(ring: Any, number: int) -> Any:
 
 
 @_step
-def append(ring: Any) -> Any:
-    """The address of a new slot. Doubling the memory leaves each token where a wider mask looks."""
-    tail = ring.tail
-    if tail - ring.head > ring.mask:
+def reserve(ring: Any, count: int) -> None:
+    """Make `count` slots free. Doubling the memory leaves each token where a wider mask looks."""
+    while ring.tail - ring.head + count > ring.mask + 1:
         ring.slots = doubled(ring.slots, (ring.mask + 1) * ring.width)
         ring.mask = 2 * ring.mask + 1
-    ring.tail = tail + 1
-    return ring.slots + (tail & ring.mask) * ring.width
+
+
+@_step
+def append(ring: Any) -> Any:
+    """The address of a new slot."""
+    reserve(ring, 1)
+    ring.tail += 1
+    return slot(ring, ring.tail - 1)
+
+
+@_step
+def open_output(port: Any, count: int) -> Any:
+    """The ring to which a counted loop writes, with `count` free slots. `spread` does the rest."""
+    ring = at(port.first if port.first else port.spare, RING)
+    reserve(ring, count)
+    return ring
+
+
+@_step
+def spread(port: Any, ring: Any, first: int) -> None:
+    """Copy the tokens from number `first` on, which hold no references, to the other rings."""
+    if not port.first:
+        ring.head = ring.tail
+        return
+    address = ring.next
+    while address:
+        other = at(address, RING)
+        for number in range(first, ring.tail):
+            source, target = at(slot(ring, number), WORDS), at(append(other), WORDS)
+            for word in range(ring.width >> 3):
+                target[word] = source[word]
+        address = other.next
 
 
 @_step
@@ -91,25 +123,11 @@ def room_for(member: Any, port: Any, give: int, firings: int) -> int:
 
 
 @_step
-def note_firing(member: Any, action: int, outputs: int) -> None:
-    """Add a firing to the log: to the last row if that is of its like."""
-    row = at(member.row, WORDS)
-    is_alike = member.row != 0 and row[ACTION] == action
-    for output in range(outputs):
-        port = at(member.outputs + output * PORT_BYTES, PORT)
-        is_alike = is_alike and row[GAVE + output] == port.given
-    if is_alike:
-        row[COUNT] += 1
-    else:
-        member.row = member.log + 8 * member.rows * member.row_width
-        member.rows += 1
-        row = at(member.row, WORDS)
-        row[COUNT], row[ACTION] = 1, action
-    for output in range(outputs):
-        port = at(member.outputs + output * PORT_BYTES, PORT)
-        if not is_alike:
-            row[GAVE + output] = port.given
-        port.given = 0
+def open_row(member: Any, action: int) -> Any:
+    row = at(member.log + 8 * member.rows * member.row_width, WORDS)
+    row[ACTION] = action
+    member.rows += 1
+    return row
 
 
 @_step
@@ -150,8 +168,8 @@ def _note_wait(member: Any, why: int, obstacle: int) -> None:
     _add_span(member, member.began, QUEUED, NO_CHANNEL)
 
 
-def run(members: int, count: int, deadline: int) -> bool:
-    """Visit the members in order, round and round. True if none can fire; else time is up.
+def run(members: int, count: int, deadline: int) -> int:
+    """Visit the members in order, round and round, until IDLE, LOG_IS_FULL or TIME_IS_UP.
 
     A round is always finished, so that a slow actor cannot keep those after it from their turn.
     """
@@ -163,7 +181,7 @@ def run(members: int, count: int, deadline: int) -> bool:
             if not member.visit:
                 continue
             why, obstacle = member.why, member.obstacle
-            member.first_row, member.row, member.began = member.rows, 0, now
+            member.first_row, member.began = member.rows, now
             member.why = call(member.visit, address)
             if member.why == STOPPED:
                 member.visit = 0
@@ -176,4 +194,4 @@ def run(members: int, count: int, deadline: int) -> bool:
                 is_full |= max(member.rows, member.spans) + MOST_QUOTA > LOG_ROWS
             member.began = 0
         if is_idle or is_full or now > deadline:
-            return is_idle
+            return IDLE if is_idle else LOG_IS_FULL if is_full else TIME_IS_UP

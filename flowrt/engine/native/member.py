@@ -45,7 +45,10 @@ class Member:
         self._state = np.zeros(sum(map(layout.width, plan.fields.values())), np.uint8)
         self._rows = np.empty((records.LOG_ROWS, records.GAVE + len(self.outputs)), np.int64)
         self._spans = np.empty((records.LOG_ROWS, records.SPAN_WIDTH), np.int64)
-        record.inputs, record.outputs = map(ctypes.addressof, (self._inputs, self._ports))
+        record.inputs, record.outputs = (
+            ctypes.addressof(self._inputs),
+            ctypes.addressof(self._ports),
+        )
         record.state, record.span_log = self._state.ctypes.data, self._spans.ctypes.data
         record.log, record.row_width = self._rows.ctypes.data, self._rows.shape[1]
         self._turns = (ctypes.c_int64 * len(plan.vertex.actions))()

@@ -21,8 +21,8 @@ _CLOCK = "PyTime_PerfCounterRaw" if sys.version_info >= (3, 13) else "_PyTime_Ge
 
 def emit_load(context: Any, builder: Any, address: Any, kind: types.Type, offset: int = 0) -> Any:
     """The value at `address`, as a borrowed reference."""
-    if isinstance(kind, types.BaseTuple):
-        parts = [emit_load(context, builder, address, *at) for at in layout.placed(kind, offset)]
+    if (kinds := layout.parts(kind)) is not None:
+        parts = [emit_load(context, builder, address, *at) for at in layout.placed(kinds, offset)]
         return context.make_tuple(builder, kind, parts)
     return context.unpack_value(builder, kind, _pointer(context, builder, address, kind, offset))
 
@@ -38,9 +38,9 @@ def emit_store(
 ) -> None:
     """Write a new reference to `value`. An array is copied if it cannot be what `place` needs."""
     (item, given), (kind, offset) = value, place
-    if isinstance(kind, types.BaseTuple):
-        parts = zip(cgutils.unpack_tuple(builder, item), given, strict=True)  # type: ignore[call-overload]
-        for part, at in zip(parts, layout.placed(kind, offset), strict=True):
+    if (kinds := layout.parts(kind)) is not None:
+        parts = zip(cgutils.unpack_tuple(builder, item), layout.parts(given) or (), strict=True)
+        for part, at in zip(parts, layout.placed(kinds, offset), strict=True):
             emit_store(context, builder, address, part, at, copies=copies)
         return
     if isinstance(given, types.Array) and (
@@ -55,9 +55,9 @@ def emit_store(
 
 
 def emit_size(context: Any, builder: Any, item: Any, kind: types.Type) -> Any:
-    if isinstance(kind, types.BaseTuple):
+    if (kinds := layout.parts(kind)) is not None:
         total = WORD(0)
-        for part, part_kind in zip(cgutils.unpack_tuple(builder, item), kind, strict=True):
+        for part, part_kind in zip(cgutils.unpack_tuple(builder, item), kinds, strict=True):
             total = builder.add(total, emit_size(context, builder, part, part_kind))
         return total
     if layout.is_number(kind):

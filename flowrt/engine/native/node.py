@@ -31,7 +31,23 @@ class NativeNode(Node):
             return State.QUEUED
         if self.error:
             raise self.error
+        if self.is_exhausted():
+            self.member.record.visit = 0
         return State.BLOCKED if self.member.record.why == records.BLOCKED else State.STARVED
+
+    @property
+    def is_asleep(self) -> bool:
+        return self._region.is_at_rest and super().is_asleep
+
+    @property
+    def keeps_others_waiting(self) -> bool:
+        """Whether the slice so far has done something that actors outside should hear of."""
+        member = self.member
+        return (
+            any(inlet.taken for inlet in member.inlets)
+            or any(output.has_tokens for output in member.outputs)
+            or (member.record.why == records.STOPPED and not self.part.stopping)
+        )
 
     def is_exhausted(self) -> bool:
         return self.member.record.why == records.STARVED and super().is_exhausted()

@@ -9,6 +9,9 @@ STARVED, BLOCKED, QUEUED, STOPPED = int(State.STARVED), int(State.BLOCKED), int(
 BUSY = int(State.BUSY)
 WAITS = {STOPPED: State.QUEUED} | {int(state): state for state in State}
 
+#: Why the firing loop returned.
+IDLE, LOG_IS_FULL, TIME_IS_UP = range(3)
+
 #: The columns of an actor's log, as the recorder takes them. From GAVE on, one for each output.
 COUNT, START, END, ACTION, GAVE = range(5)
 #: A span is its start, end, state, channel and CPU time.
@@ -45,6 +48,7 @@ class PortRecord(ctypes.Structure):
 
     _fields_ = _words(
         "first",  # of its rings, or 0
+        "spare",  # a ring to write to when it feeds none
         "given",  # by the firing under way
         "sizes",  # a ring for the size of each token, where the type does not say it
     )
@@ -63,7 +67,6 @@ class MemberRecord(ctypes.Structure):
         "row_width",  # in numbers
         "rows",
         "first_row",  # of the visit under way
-        "row",  # the address of the row that the visit under way is adding to, or 0
         "span_log",
         "spans",
         "quota",  # of firings in one visit

@@ -15,12 +15,15 @@ from flowrt.engine.native import compiler
 from flowrt.engine.native.blueprint import Blueprint
 from flowrt.engine.native.member import Member
 from flowrt.engine.native.node import NativeNode
-from flowrt.engine.native.records import MemberRecord
+from flowrt.engine.native.records import IDLE, TIME_IS_UP, MemberRecord
 from flowrt.engine.native.ring import Ring
 from flowrt.engine.node import SLICE_NS, Node, clock
 from flowrt.model.graph import Edge, Vertex
 from flowrt.model.origin import mistake
 from flowrt.trace.records import State
+
+#: The bookkeeping after a slice costs as much as some 100,000 trivial firings.
+LONGEST_SLICE_NS = 5 * SLICE_NS
 
 
 class Region:
@@ -38,7 +41,7 @@ class Region:
         self._members = {v: Member(plan, record_of[v], channel_of) for v, plan in plans.items()}
         self._loop = compiler.firing_loop()
         self._nodes: list[NativeNode] = []
-        #: The node whose task will run the next slice without being woken.
+        #: The node whose task is running a slice, or will run the next without being woken.
         self._driver: NativeNode | None = None
         self._has_failed = False
 
@@ -49,13 +52,17 @@ class Region:
 
         return {vertex: functools.partial(make, member) for vertex, member in self._members.items()}
 
+    @property
+    def is_at_rest(self) -> bool:
+        return self._driver is None
+
     def take_turn(self, caller: NativeNode, began: int) -> bool:
         """Run a slice, unless another task is about to. True if `caller` must run the next too."""
         driver = self._driver
         if self._has_failed or (driver and driver is not caller and not driver.part.stopping):
             return False
-        self._driver = None
-        is_idle = self._run_slice(caller, began + SLICE_NS)
+        self._driver = caller
+        is_idle = self._run_slice(caller, began)
         has_work = not is_idle
         for node in self._nodes:
             if node.member.record.visit:
@@ -63,22 +70,22 @@ class Region:
                     has_work = True
                 if node is not caller and node.is_exhausted():
                     node.parking.wake()
-        if has_work and not self._has_failed:
-            self._driver = caller
-            if not (caller.part.stopping or caller.is_exhausted()):
-                return True
+        if not has_work or self._has_failed:
+            self._driver = None
+        elif caller.part.stopping or caller.is_exhausted():
             self.leave(caller)
-        return False
+        return self._driver is caller
 
     def leave(self, node: NativeNode) -> None:
         """`node` will run no more slices. If it was to run the next, another must."""
         if self._driver is node:
-            self._driver = None
-            for other in self._nodes:
-                if other.member.record.visit and other is not node:
-                    other.parking.wake()
+            heirs = (n for n in self._nodes if n.member.record.visit and n is not node)
+            self._driver = next(heirs, None)
+            if self._driver:
+                self._driver.parking.wake()
 
-    def _run_slice(self, caller: NativeNode, deadline: int) -> bool:
+    def _run_slice(self, caller: NativeNode, began: int) -> bool:
+        caller.recorder.enter(State.QUEUED, began)  # It is busy only while the loop visits it.
         for node in self._nodes:
             try:
                 node.before_slice()
@@ -87,18 +94,25 @@ class Region:
                 return False
         for channel, ring in self._rings.items():
             ring.record.capacity = channel.capacity
-        caller.recorder.enter(State.QUEUED, clock())
         try:
-            is_idle: bool = self._loop(ctypes.addressof(self._records), len(self._nodes), deadline)
+            is_idle = self._fire(caller, began)
         except Exception as error:
             is_idle, culprit = False, next(n for n in self._nodes if n.member.record.began)
             culprit.member.close_failed_visit(clock())
             self._fail(culprit, error)
-        ended = clock()
         for node in self._nodes:
             node.after_slice()
-        caller.recorder.enter(State.BUSY, ended)  # The bookkeeping is its work.
         return is_idle
+
+    def _fire(self, caller: NativeNode, began: int) -> bool:
+        """Run the compiled loop, for longer than usual while nobody waits. True if it went idle."""
+        for deadline in range(began + SLICE_NS, began + LONGEST_SLICE_NS + 1, SLICE_NS):
+            outcome = self._loop(ctypes.addressof(self._records), len(self._nodes), deadline)
+            if outcome != TIME_IS_UP or caller.parking.roster.runnable > 1:
+                break
+            if any(node.keeps_others_waiting for node in self._nodes):
+                break
+        return bool(outcome == IDLE)
 
     def _fail(self, node: NativeNode, error: Exception) -> None:
         self._has_failed = True

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from numba.core import types
 
 from flowrt.engine.native import cells, layout
@@ -31,7 +32,8 @@ class Ring:
         weakref.finalize(self, _dispose, self.record, kind).atexit = False
 
     def __len__(self) -> int:
-        length: int = self.record.tail - self.record.head
+        head = self.record.head  # First, so that an onlooker never sees it pass the tail.
+        length: int = self.record.tail - head
         return length
 
     def __getitem__(self, index: int) -> Any:
@@ -46,13 +48,18 @@ class Ring:
             tokens += cells.read(self.kind, address, count, self._width)
         return iter(tokens)
 
+    def numbers(self) -> Any:
+        """A copy of the tokens, which are numbers, as an array. There must be some."""
+        stretches = _stretches(self.record, self.record.head, len(self))
+        return np.concatenate([cells.column(self.kind, *at, self._width) for at in stretches])
+
     def extend(self, tokens: Iterable[Any]) -> None:
         values, record, done = list(tokens), self.record, 0
         while len(self) + len(values) > record.mask + 1:
             size = (record.mask + 1) * self._width
             if not (slots := resize(record.slots, 2 * size)):
                 raise MemoryError
-            ctypes.memmove(slots + size, slots, size)  # As `loop.append` does.
+            ctypes.memmove(slots + size, slots, size)  # As `loop.reserve` does.
             record.slots, record.mask = slots, 2 * record.mask + 1
         for address, count in _stretches(record, record.tail, len(values)):
             cells.write(self.kind, address, values[done : done + count], self._width)

@@ -40,7 +40,7 @@ class PortType(types.Type):
 
     def __init__(self, token: types.Type, *, copies: bool) -> None:
         self.token, self.copies = token, copies
-        super().__init__(f"Out[{token}, {copies}]")
+        super().__init__(f"Out[{layout.identify(token)}, {copies}]")
 
     def check(self, token: types.Type) -> None:
         if not layout.fits(token, self.token):
@@ -70,18 +70,17 @@ class StateType(types.Type):
 @register_model(StateType)
 class _Address(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: types.Type) -> None:
-        super().__init__(manager, kind, llvmlite.ir.IntType(64))
+        models.PrimitiveModel.__init__(self, manager, kind, llvmlite.ir.IntType(64))
 
 
 @infer_getattr
 class _Attributes(AttributeTemplate):
     key = StateType
 
-    def generic_resolve(self, state: StateType, name: str) -> types.Type:
+    def generic_resolve(self, state: StateType, name: str) -> types.Type:  # type: ignore[override]
         return state.place(name)[0]
 
 
-@lower_getattr_generic(StateType)
 def _get(context: Any, builder: Any, state: StateType, address: Any, name: str) -> Any:
     kind, offset = state.place(name)
     value = memory.emit_load(context, builder, address, kind, offset)
@@ -115,7 +114,7 @@ class _RewriteSelf(FunctionPass):
     _name = "flowrt_rewrite_self"
 
     def __init__(self) -> None:
-        super().__init__()
+        FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
         function, blocks = state.func_ir, state.func_ir.blocks
@@ -179,4 +178,6 @@ def _put(port: Any, token: Any) -> Any:
     return put
 
 
-overload_method(PortType, "put", jit_options={"forceinline": True}, strict=False)(_put)
+_PUT_OPTIONS: dict[str, Any] = {"jit_options": {"forceinline": True}, "strict": False}
+overload_method(PortType, "put", **_PUT_OPTIONS)(_put)
+lower_getattr_generic(StateType)(_get)

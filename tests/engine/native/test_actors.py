@@ -13,6 +13,9 @@ from support import native_parts as native
 from support.parts import Collect, chain, dumped, emit, through
 
 import flowrt as fr
+from flowrt.engine.run import Run
+from flowrt.trace import history
+from flowrt.trace.events import Console
 
 Samples = NDArray[np.float32]
 
@@ -169,8 +172,6 @@ def test_a_lossy_channel_between_native_actors_drops():
 
 
 def test_the_profile_accounts_for_each_members_time():
-    from flowrt.trace import history
-
     net = chain(native.count_up(count=20_000), native.scale(), native.odd(), native.Digest())
     for actor in history.load(fr.run(net).trace).actors:
         spans = actor.spans
@@ -178,3 +179,42 @@ def test_the_profile_accounts_for_each_members_time():
         busy = spans.state == 0
         within = np.searchsorted(spans.start[busy], actor.firings.start, side="right") - 1
         assert (actor.firings.end <= spans.end[busy][within]).all()
+
+
+class Orbit(fr.Actor, native=True):
+    """Sends a token round and round, which leaves its loop no fuller than it began."""
+
+    seed, again = fr.In[int](), fr.In[int]()
+    back, out = fr.Out[int](), fr.Out[int]()
+
+    def __init__(self):
+        self.seeded = False
+
+    @fr.action
+    def begin(self, seed):
+        self.seeded = True
+
+    @fr.action(guard=lambda self: self.seeded)
+    def turn(self, again):
+        self.back.put(again + 1)
+        self.out.put(again)
+
+
+def test_a_turning_loop_is_not_finished_while_its_task_sleeps():
+    """Another member's task fires the loop, long after the loop's own input has ended."""
+    net, orbit, head = fr.Network(), Orbit(), native.Head(4_000_000)
+    add, digest = native.add(), native.Digest()
+    net.connect(native.count_up(count=2**62), add.y)
+    net.connect(emit(items=[]), orbit.seed, initial=[0])
+    net.connect(orbit.back, orbit.again, initial=[0])
+    net.connect(orbit.out, add.x)
+    net.connect(add, head, digest)
+    run = Run(net, lanes=1, trace=False, console=Console("error"))
+    run.supervisor.chores.append(run._resolve_standstills)  # Far more often than it would be.
+    run.run("stop")
+    assert digest.count == 4_000_000
+
+
+def test_a_region_runs_in_a_worker_process():
+    parts = native.scale().in_process("region"), native.odd().in_process("region")
+    assert through(range(3000), *parts) == [n * 3 % 1001 for n in range(3000) if n * 3 % 1001 % 2]
