@@ -51,6 +51,10 @@ class Action:
     timer: Timer | None = None
 
     @property
+    def is_async(self) -> bool:
+        return self.kind.startswith("async")
+
+    @property
     def takes(self) -> dict[In[Any], int]:
         return {
             port: parameter.rate or 1

@@ -56,11 +56,13 @@ class Dealer(_Helper):
             for replica in range(count)
         ]
         parameters = [Parameter(self.inputs[port], rate) for port, rate in takes.items()]
+        # Async actors share a lane, and a job that crosses lanes costs twice as much.
+        is_async = original._part.actions[0].is_async
         self._part.actions = [
             Action(
                 name="deal",
-                kind="plain",
-                body=self._deal,
+                kind="async" if is_async else "plain",
+                body=self._deal_async if is_async else self._deal,
                 parameters=(*parameters, Parameter(self.credits, None)),
                 gives=dict.fromkeys(self._part.outputs, 0),  # A credit stands for room.
                 send=_send_nothing,
@@ -71,6 +73,9 @@ class Dealer(_Helper):
         *job, replica = arguments
         for port, tokens in zip(self.hands[replica].values(), job, strict=True):
             port._outbox.extend(tokens)
+
+    async def _deal_async(self, *arguments: Any) -> None:
+        self._deal(*arguments)
 
     def close(self) -> None:
         self._original._part.has_run = True

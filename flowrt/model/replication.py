@@ -22,7 +22,7 @@ def replicate(graph: Graph) -> None:
 def _expand(vertex: Vertex, graph: Graph) -> list[Vertex]:
     original, state, action = vertex.actor, vertex.actor._part, vertex.actions[0]
     count = state.replicas
-    depth = ASYNC_DEPTH if action.kind.startswith("async") else DEPTH
+    depth = ASYNC_DEPTH if action.is_async else DEPTH
     credits = list(range(count)) * depth
     dealer = Dealer(original, count)
     merger = Merger(original, count, credits, state.is_ordered and bool(state.outputs))
@@ -64,6 +64,6 @@ def _wishes(vertex: Vertex, index: int) -> Wishes:
     own, wishes = vertex.actor._part, vertex.wishes
     if own.process is not None:
         wishes = dataclasses.replace(wishes, process=f"{wishes.process}[{index}]")
-    if own.lane is not None and not vertex.actions[0].kind.startswith("async"):
+    if own.lane is not None and not vertex.actions[0].is_async:
         wishes = dataclasses.replace(wishes, lane=own.lane + index)
     return wishes

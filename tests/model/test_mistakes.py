@@ -180,3 +180,17 @@ def test_mistake(make, message):
     with pytest.raises(fr.NetworkError, match=re.escape(message)) as caught:
         make(net) or fr.run(net)
     assert str(caught.value).endswith(f"(test_mistakes.py:{line})")
+
+
+@pytest.mark.parametrize("declared", [fr.In, fr.In[int], fr.Out[int], fr.Timer])
+def test_a_declaration_that_is_not_called(declared):
+    class Careless(fr.Actor):
+        x = declared
+
+    with pytest.raises(fr.NetworkError, match=r"Careless.x lacks its \(\).*test_mistakes.py"):
+        Careless()
+
+
+def test_a_mistake_found_by_the_engine_names_the_users_line():
+    with pytest.raises(fr.NetworkError, match=r"Call it first.*test_mistakes.py"):
+        fr.run(fr.Network)
