@@ -19,6 +19,7 @@ from flowrt.model.methods import action
 from flowrt.model.network import Network
 from flowrt.model.ports import In, Out
 from flowrt.model.timer import Timer
+from flowrt.model.tolerance import Failure
 from flowrt.version import VERSION
 
 __version__ = VERSION
@@ -29,6 +30,7 @@ __all__ = [
     "Closed",
     "Deadlock",
     "Error",
+    "Failure",
     "In",
     "Inbox",
     "InputError",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from flowrt.cli import listing, new, parser, profile, replay, report, run, trace
+from flowrt.cli import check, listing, new, parser, profile, replay, report, run, trace
 from flowrt.engine import failure
 from flowrt.errors import Error, InputError, OutputError
 from flowrt.version import VERSION
@@ -19,6 +19,7 @@ commands = parser.make(
     version_flags=["--version"],
 )
 commands.command(run.command)
+commands.command(check.command)
 commands.command(profile.profile)
 commands.command(trace.commands)
 commands.command(replay.command)

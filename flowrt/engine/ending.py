@@ -51,7 +51,8 @@ class Endings:
                 sender = self._topology.sender(channel)
                 if sender in self._reasons:
                     continue
-                if reason is Reason.EXHAUSTED and channel.is_control and self._is_draining(sender):
+                only_advises = all(output.is_control for output in sender.outputs)
+                if reason is Reason.EXHAUSTED and only_advises and self._is_draining(sender):
                     self._sinks.add(sender)  # It has work of its own, and that is coming to an end.
                 self._dismiss_unless_needed(sender)
 

@@ -208,6 +208,10 @@ class Node:
             channel.close()
 
     @property
+    def is_asleep(self) -> bool:
+        return self.parking.sleeper is not None
+
+    @property
     def awaits_timer(self) -> bool:
         """Whether a timer is pending that keeps the actor alive.
 

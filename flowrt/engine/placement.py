@@ -8,7 +8,7 @@ from flowrt.errors import NetworkError
 from flowrt.model.graph import Graph, Vertex
 
 #: How many lanes a run may give itself, and how many of them before it has measured anything.
-MOST_LANES, MOST_FIRST_LANES = 64, 16
+MOST_LANES, MOST_FIRST_LANES = 64, 33
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Plac
             else {}
         )
     if lanes is None:
-        seats |= _seat_the_unmovable(near, seats)
+        seats |= _seat_apart(near, seats)
     seats = _follow_neighbours(near, seats)
     on_main = [vertex for vertex in near if vertex.wishes.thread == "main"]
     for group in (*together, on_main):
@@ -76,13 +76,16 @@ def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Plac
     )
 
 
-def _seat_the_unmovable(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:
-    """Any of these may turn out to block, and could not then be parted. Async ones never should."""
-    unmovable = [vertex for vertex in order if not vertex.is_movable and vertex not in seats]
+def _seat_apart(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:
+    """Give lanes to replicas, and to actors that could not be parted if they turned out to block.
+
+    Async actors never should, and share one.
+    """
+    apart = [v for v in order if (v.replica is not None or not v.is_movable) and v not in seats]
     first = max(seats.values(), default=-1) + 1
-    awaiting = dict.fromkeys(filter(is_async, unmovable), first)
+    awaiting = dict.fromkeys(filter(is_async, apart), first)
     own = itertools.cycle(range(first + 1, first + MOST_FIRST_LANES))
-    return awaiting | {vertex: next(own) for vertex in unmovable if vertex not in awaiting}
+    return awaiting | {vertex: next(own) for vertex in apart if vertex not in awaiting}
 
 
 def _follow_neighbours(order: list[Vertex], seats: dict[Vertex, int]) -> dict[Vertex, int]:

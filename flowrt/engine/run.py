@@ -243,7 +243,7 @@ class Run:
         def find_asleep(nodes: Iterable[Node]) -> set[Node]:
             with self.common.activity.lock:
                 owed = set().union(*(lane.roster.owed for lane in self.lanes))
-                return {n for n in nodes if n.parking.sleeper and n.parking not in owed}
+                return {n for n in nodes if n.is_asleep and n.parking not in owed}
 
         if self.common.began_at and self.common.activity.awake and not self.is_aborted:
             self.endings.resolve_locally(find_asleep)

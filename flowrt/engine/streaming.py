@@ -88,6 +88,7 @@ def stream(node: "Node", rule: Rule, deadline: int) -> int:
                     recorder.fired = fired
                 else:
                     recorder.add(last, now, rule.index, shape)
+                now = clock()  # Or this bookkeeping could keep every later firing from being brief.
                 is_last = now > deadline
             last = now
             if source:

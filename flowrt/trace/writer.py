@@ -25,7 +25,7 @@ class Writer:
         self.zero = time.perf_counter_ns()
         self._file = file
         self._lock = threading.Lock()
-        self._diversion: Callable[[bytes], None] | None = None
+        self._diversion: tuple[Callable[[bytes], None], Callable[[], None]] | None = None
         self._use_file(lambda file: file.write(msgpack.packb([records.FORMAT, records.VERSION])))
 
     @property
@@ -41,16 +41,19 @@ class Writer:
 
     def write_encoded(self, data: bytes) -> None:
         if self._diversion:
-            self._diversion(data)
+            self._diversion[0](data)
         else:
             self._use_file(lambda file: file.write(data))
 
-    def divert(self, send: Callable[[bytes], None]) -> None:
+    def divert(self, send: Callable[[bytes], None], flush: Callable[[], None]) -> None:
         """In a worker process: hand records to `send`, and leave the file to the parent."""
-        self._diversion = send
+        self._diversion = send, flush
 
     def flush(self) -> None:
-        self._use_file(lambda file: file.flush())
+        if self._diversion:
+            self._diversion[1]()
+        else:
+            self._use_file(lambda file: file.flush())
 
     def close(self, end: records.End) -> bool:
         """Write the last record, and say whether all were written. Later ones are dropped."""

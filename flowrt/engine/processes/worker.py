@@ -42,7 +42,7 @@ class _Worker(Site):
         self._parent = links[PARENT]
         self._is_asked = self._has_told = False
         run.on_retire = self._retire
-        run.writer.divert(lambda data: self._parent.report("trace", data))
+        run.writer.divert(lambda data: self._parent.report("trace", data), self._parent.flush)
         run.supervisor.on_tick = self._answer
         run.supervisor.sweeps.append(self._report_progress)
 
@@ -62,12 +62,11 @@ class _Worker(Site):
             with contextlib.suppress(OSError, ValueError):
                 stream.flush()
         self._parent.report("done", self.describe_nodes(), run.status.summary)
-        self.flush()
         # Until the parent ends us: others may still send here, and every message must be counted.
         while True:
-            run.common.errands.get()()
             self._answer()
             self.flush()
+            run.common.errands.get()()
 
     def _handle(self, message: Message) -> None:
         run = self._run
