@@ -1,5 +1,7 @@
 """An action's code as its author wrote it, before the model bound it to an instance."""
 
+import dis
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +40,14 @@ class Body:
     @property
     def origin(self) -> Origin:
         return origin_of(self.function)
+
+    @property
+    def result_origin(self) -> Origin:
+        """The line that gives the result, if there is only one."""
+        wanted = "YIELD_VALUE" if inspect.isgeneratorfunction(self.function) else "RETURN_VALUE"
+        places = (i.positions for i in dis.get_instructions(self.function) if i.opname == wanted)
+        lines = {place.lineno for place in places if place and place.lineno}
+        return Origin(self.origin.file, lines.pop()) if len(lines) == 1 else self.origin
 
 
 def origin_of(function: Callable[..., Any]) -> Origin:

@@ -26,7 +26,7 @@ from flowrt.model.origin import Origin
 log = structlog.get_logger()
 
 _NOT_THE_USERS = (Path(numba.__file__).parent, Path(__file__).parent)
-_PLACE = re.compile(r'File "(.+?)", line (\d+)|During: .* at (.+) \((\d+)\)')
+_PLACE = re.compile(r'File "(.+?)", line (\d+)|(?:During: .* at|Raised from) (.+) \((\d+)\)')
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -66,7 +66,7 @@ def _build(plan: Blueprint) -> Any:
     for step in plan.steps:
         body, kinds = step.body, plan.argument_types(step)
         tokens = [kinds[name] for name in body.parameters]
-        with _explained(plan, body.function):
+        with _explained(plan, body.origin):
             if plan.is_function:
                 action = jitter.jit(
                     body.function, flattens=True, forceinline=True, pipeline_class=GeneratorCompiler
@@ -78,11 +78,11 @@ def _build(plan: Blueprint) -> Any:
                     raise Refusal("An action returns nothing. It sends by self.PORT.put(token).")
         calls[f"action_{step.index}"] = action
         if body.guard:
-            with _explained(plan, body.guard):
+            with _explained(plan, origin_of(body.guard)):
                 guard = calls[f"guard_{step.index}"] = as_method(body.guard)
                 _result_of(guard, plan.state, *(kinds[name] for name in body.guard_parameters))
 
-    with _explained(plan, Body.of(plan.actor, plan.vertex.actions[0]).function):
+    with _explained(plan, Body.of(plan.actor, plan.vertex.actions[0]).result_origin):
         visit = Visit(plan, calls, result).function("visit")
         return cache.compile_as(plan.key, visit, types.int64, error_model="numpy")
 
@@ -94,12 +94,12 @@ def _result_of(dispatcher: Any, *parameters: types.Type) -> types.Type:
 
 
 @contextlib.contextmanager
-def _explained(plan: Blueprint, function: Any) -> Iterator[None]:
+def _explained(plan: Blueprint, otherwise: Origin) -> Iterator[None]:
     try:
         yield
     except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
         report = _COLOUR.sub("", str(error))
-        where = next(_places(report), origin_of(function))
+        where = next(_places(report), otherwise)
         lines = [
             f"{plan.vertex.name} cannot be compiled. {_reason(report)}",
             f"{linecache.getline(where.file, where.line).strip()}   ({where})",
@@ -122,8 +122,10 @@ def _reason(report: str) -> str:
         return report.partition(Refusal.MARK)[2].splitlines()[0]
     if ">>> setitem(readonly" in report or "Cannot modify readonly" in report:
         return "The array is read-only. Copy it, or if it is a token, say writes= for its port."
+    if "YIELD_FROM" in report:
+        return "Numba has no `yield from`: write a loop."
     if call := re.search(r"No implementation of function .*\s+>>> (.*)", report):
         signature = re.sub(r"Literal\[(.*?)]\(.*?\)", r"\1", call[1])
         return f"Numba has no {signature.replace('unicode_type', 'str')}."
-    lines = [line.strip() for line in report.splitlines()]
+    lines = [line.partition(". Raised from")[0].strip() for line in report.splitlines()]
     return next(line for line in lines if line and not line.startswith("Failed in nopython mode"))

@@ -33,8 +33,9 @@ def test_vops_before_the_first_header_are_skipped(capfd):
     assert "skipped VOPs that had no header" in capfd.readouterr().err
 
 
-def test_a_missing_reference_is_reported(capfd):
-    pictures = our_pictures(STREAM[: VOPS[0]] + STREAM[VOPS[1] :])
+@pytest.mark.parametrize("grain", ["picture", "macroblock"])
+def test_a_missing_reference_is_reported(grain, capfd):
+    pictures = our_pictures(STREAM[: VOPS[0]] + STREAM[VOPS[1] :], grain=grain)
     assert pictures[2:] == EXPECTED[3:]
     assert "reference is missing" in capfd.readouterr().err
 

@@ -71,10 +71,11 @@ def test_a_vop_that_is_not_coded_gives_no_picture():
     assert_decodes_like_ffmpeg(stream)
 
 
-def test_the_size_may_change():
+@pytest.mark.parametrize("grain", ["picture", "macroblock"])
+def test_the_size_may_change(grain):
     first, second = encode(64, 48), encode(33, 80)
     expected = ffmpeg_pictures(first) + ffmpeg_pictures(second)
-    assert_same_pictures(our_pictures(first + second), expected)
+    assert_same_pictures(our_pictures(first + second, grain=grain), expected)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7])

@@ -1,4 +1,5 @@
 import inspect
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,14 @@ def opens(x: int) -> int:
     return Path(y)  # <- opens
 
 
-@fr.actor(native=True)  # <- halves
+@fr.actor(native=True)
 def halves(x: int) -> int:
-    return x / 2
+    return x / 2  # <- halves
+
+
+@fr.actor(native=True)
+def delegates(x: int) -> Iterator[int]:
+    yield from range(x)  # <- delegates
 
 
 @fr.actor(native=True)  # <- bare
@@ -82,6 +88,7 @@ class Sends(Passing):
         (adds_text, r"Numba has no add\(int64, str\)"),
         (opens, "Path"),
         (halves, "sends float64, where the annotation says int64"),
+        (delegates, "no `yield from`"),
         (bare, "port 'x' has no annotation"),
         (sleeps, "cannot be async"),
         (scribbles, "writes="),
