@@ -269,6 +269,16 @@ def test_types_of_ports():
     assert error.startswith("lengths.out sends int, but show.x takes str.")
 
 
+def test_an_actor_that_skips():
+    actor = add().skipping(OSError).replicated(2)
+    net = chain(emit(items=()), actor.x)
+    net.connect(actor.errors, actor.y, initial=[0])
+    net.discard(actor)
+    found = review(net)
+    assert found.errors[0].startswith("add.errors sends Failure, but add.y takes int.")
+    assert found.not_fixed == {"add.errors->add.y": "add may skip a firing"}
+
+
 def test_ten_thousand_actors_in_branches_that_rejoin():
     @fr.actor(take=3, give=3)
     def threes(x): ...

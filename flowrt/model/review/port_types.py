@@ -70,9 +70,10 @@ def _width(kind: type) -> int | None:
 
 
 def _token_type(port: Port) -> Any:
-    if isinstance(port._owner, FunctionActor):
+    declared = annotations.first_argument(getattr(port, "__orig_class__", Any))
+    if declared is Any and isinstance(port._owner, FunctionActor):
         return port._owner._definition.token_type(port._name)
-    return annotations.first_argument(getattr(port, "__orig_class__", Any))
+    return declared
 
 
 def _spelled(hint: Any) -> str:
