@@ -63,7 +63,7 @@ class unbatch(fr.Actor, Generic[T]):
     items: fr.In[Iterable[T]] = fr.In()
     out: fr.Out[T] = fr.Out()
 
-    @fr.action
+    @fr.action(give=0)  # No fixed rate.
     def spread(self, items: Iterable[T]) -> None:
         for item in items:
             self.out.put(item)

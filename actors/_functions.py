@@ -48,7 +48,7 @@ class filter(fr.Actor, Generic[T]):
             )
         self._test = function_for("filter", test)
 
-    @fr.action
+    @fr.action(give=0)  # No fixed rate.
     def sift(self, item: T) -> None:
         if self._test(item):
             self.out.put(item)

@@ -28,7 +28,7 @@ class window(fr.Actor, Generic[T]):
         self._step = whole("The step of a window", step)
         self._items: deque[T] = deque(maxlen=self._lacking)
 
-    @fr.action
+    @fr.action(give=0)  # No fixed rate.
     def slide(self, item: T) -> None:
         self._items.append(item)
         self._lacking -= 1
@@ -66,7 +66,7 @@ class rechunk(fr.Actor):
         #: How many samples the pieces hold, and how many of those have been sent before.
         self._held = self._repeated = 0
 
-    @fr.action
+    @fr.action(give=0)  # No fixed rate.
     def cut(self, samples: NDArray[Any]) -> None:
         samples = np.asarray(samples)
         if not samples.ndim:

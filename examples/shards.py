@@ -82,7 +82,7 @@ def network(folder: Path, *, files: int = 10_000, per_shard: int = 1000) -> fr.N
         stack(),
         actors.write_arrays(folder / "shard-%03d.npy"),
     )
-    net.connect(fetcher.errors, bad.inputs[0])
-    net.connect(decoder.errors, bad.inputs[1])
+    net.connect(fetcher.errors, bad.inputs[1])
+    net.connect(decoder.errors, bad.inputs[0])
     net.connect(bad, explain(), actors.write_lines(folder / "bad.txt"))
     return net

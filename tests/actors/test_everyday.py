@@ -1,6 +1,7 @@
 """The actors that touch no file, against plain Python and NumPy."""
 
 import itertools
+import json
 import time
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.command import flowrt, write_app
 from support.parts import chain, dumped, through
 
 import flowrt as fr
@@ -210,3 +212,16 @@ def test_throttle_is_never_early_and_ends_with_its_input():
 def test_bad_settings(make, message):
     with pytest.raises(fr.NetworkError, match=message):
         make()
+
+
+def test_check_assumes_no_rate_where_it_varies():
+    write_app("""
+        from flowrt import actors as a
+
+        def network():
+            net = fr.Network()
+            stages = a.filter(bool), a.window(2), a.rechunk(2), a.unbatch(), a.batch(2)
+            net.connect(a.iterate([]), *stages, a.collect())
+            return net
+    """)
+    assert len(json.loads(flowrt("check", "app.py", "--json").stdout)["not_fixed"]) == 5
