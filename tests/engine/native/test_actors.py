@@ -181,38 +181,21 @@ def test_the_profile_accounts_for_each_members_time():
         assert (actor.firings.end <= spans.end[busy][within]).all()
 
 
-class Orbit(fr.Actor, native=True):
-    """Sends a token round and round, which leaves its loop no fuller than it began."""
-
-    seed, again = fr.In[int](), fr.In[int]()
-    back, out = fr.Out[int](), fr.Out[int]()
-
-    def __init__(self):
-        self.seeded = False
-
-    @fr.action
-    def begin(self, seed):
-        self.seeded = True
-
-    @fr.action(guard=lambda self: self.seeded)
-    def turn(self, again):
-        self.back.put(again + 1)
-        self.out.put(again)
-
-
-def test_a_turning_loop_is_not_finished_while_its_task_sleeps():
-    """Another member's task fires the loop, long after the loop's own input has ended."""
-    net, orbit, head = fr.Network(), Orbit(), native.Head(4_000_000)
-    add, digest = native.add(), native.Digest()
-    net.connect(native.count_up(count=2**62), add.y)
-    net.connect(emit(items=[]), orbit.seed, initial=[0])
-    net.connect(orbit.back, orbit.again, initial=[0])
-    net.connect(orbit.out, add.x)
-    net.connect(add, head, digest)
+def test_no_member_of_a_busy_region_counts_as_asleep():
+    """Or a loop that another member's task is firing would be taken for through, and finished."""
+    digest, looks = native.Digest(), []
+    net = chain(native.count_up(count=2**62), native.scale(), digest)
     run = Run(net, lanes=1, trace=False, console=Console("error"))
-    run.supervisor.chores.append(run._resolve_standstills)  # Far more often than it would be.
+
+    def look():
+        if digest.count > 100_000 and len(looks) < 5:
+            looks.append([node.name for node in run.topology.nodes if node.is_asleep])
+        elif looks:
+            net.stop()
+
+    run.supervisor.chores.append(look)
     run.run("stop")
-    assert digest.count == 4_000_000
+    assert looks == [[]] * 5
 
 
 def test_a_region_runs_in_a_worker_process():
