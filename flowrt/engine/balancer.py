@@ -18,8 +18,8 @@ from flowrt.engine.node import clock
 
 log = structlog.get_logger()
 
-#: The window over which actors are measured. It doubles while nothing needs to move.
-SHORTEST_WINDOW_NS, LONGEST_WINDOW_NS = 8_000_000, 250_000_000
+#: The window over which actors are measured. It lengthens while nothing needs to move.
+SHORTEST_WINDOW_NS, LONGEST_WINDOW_NS = 4_000_000, 250_000_000
 #: Waking another thread costs about as much as a firing of this length.
 LONG_FIRING_NS = 40_000
 #: Shares of a window: a lane that is worth relieving, and work that is worth a thought.
@@ -27,6 +27,8 @@ CROWDED, LIGHT = 0.6, 0.1
 #: An actor that uses the CPU for less than this share of its firings is sleeping or blocked.
 WAITING = 0.4
 ENOUGH_PROBES = 2
+#: A light actor looks slow in a window in which its thread was preempted, but not in so many.
+ENOUGH_WINDOWS = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Reading:
     busy_ns: int = 0
     cpu_ns: int = 0
     fired: int = 0
+    #: In how many windows running its firings were long, not counting those in which it was idle.
+    long_windows: int = 0
 
 
 @dataclass(frozen=True)
@@ -63,33 +67,33 @@ class Balancer:
         self._shortest = max(SHORTEST_WINDOW_NS, len(lives) * 200_000)
         self._window, self._since = self._shortest, clock()
 
-    def restart(self) -> None:
-        self._window, self._since = self._shortest, clock()
-
     def review(self) -> None:
         now = clock()
         if now - self._since < self._window:
             return
-        by_lane: dict[Lane, list[Load]] = {lane: [] for lane in self._lanes}
+        by_lane: dict[Lane, list[Load]] = defaultdict(list)
         for life in self._lives:
             if life.stage in ("start", "firing"):
                 by_lane[life.lane].append(self._measure(life, now - self._since))
         self._since = now
         self._window = min(self._window * 5 // 4, max(LONGEST_WINDOW_NS, self._shortest))
-        by_lane = defaultdict(list, by_lane)
         for lane in list(by_lane):
             if _total(by_lane[lane]) >= CROWDED:
                 self._relieve(lane, by_lane)
 
     def _measure(self, life: Life, window: int) -> Load:
         recorder, before = life.node.recorder, self._readings[life]
-        now = self._readings[life] = Reading(recorder.busy_ns, recorder.cpu_ns, recorder.fired)
-        busy, fired = now.busy_ns - before.busy_ns, now.fired - before.fired
+        busy, fired = recorder.busy_ns - before.busy_ns, recorder.fired - before.fired
+        long_windows = before.long_windows
+        if busy > 0:
+            long_windows = long_windows + 1 if busy >= LONG_FIRING_NS * fired else 0
+        now = Reading(before.busy_ns + busy, recorder.cpu_ns, before.fired + fired, long_windows)
+        self._readings[life] = now
         is_stuck = life.lane.running is life and recorder.busy_for_ns > window // 2
         releases_gil = (
             recorder.gil_probes >= ENOUGH_PROBES and 2 * recorder.gil_free > recorder.gil_probes
         )
-        is_parallel = releases_gil and busy >= max(LIGHT * window, LONG_FIRING_NS * fired)
+        is_parallel = releases_gil and busy >= LIGHT * window and long_windows >= ENOUGH_WINDOWS
         is_waiting = is_parallel and now.cpu_ns - before.cpu_ns < WAITING * busy
         return Load(life, busy / window, is_parallel, is_waiting, is_stuck or life in self._fixed)
 

@@ -73,15 +73,9 @@ def _inputs(node: Node) -> list[str]:
     rule = node.rule
     if rule is None:
         return []
-    if rule.resumes:
-        ports, values = (
-            node.rules[0].action.parameters,
-            node.generator.arguments if node.generator else (),
-        )
+    if rule.resumes and node.generator:
+        rule, values = node.rules[0], list(node.generator.arguments)
     else:
-        ports, values = rule.action.parameters, tuple(rule.arguments())
-    names = [
-        p.ports[0]._name.partition("[")[0] if isinstance(p.ports, tuple) else p.ports._name
-        for p in ports
-    ]
-    return [f"{name} = {glimpse(value)}" for name, value in zip(names, values, strict=False)]
+        values = rule.arguments()
+    named = zip(rule.action.parameters, values, strict=False)
+    return [f"{parameter.name} = {glimpse(value)}" for parameter, value in named]

@@ -17,7 +17,7 @@ from flowrt.engine import failure
 from flowrt.engine.common import Common
 from flowrt.engine.ending import Reason
 from flowrt.engine.lane import Lane
-from flowrt.engine.node import Node, clock
+from flowrt.engine.node import BUSY, QUEUED, STARVED, Node, clock
 from flowrt.trace import events
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.records import State
@@ -25,8 +25,6 @@ from flowrt.trace.records import State
 log = structlog.get_logger()
 
 Stage = Literal["start", "firing", "finish", "close", "gone"]
-
-BUSY, STARVED, QUEUED = State.BUSY, State.STARVED, State.QUEUED  # An enum's members are slow.
 
 
 class Life:
@@ -156,7 +154,8 @@ class Life:
             if state is QUEUED:
                 recorder.enter(QUEUED, now)
             else:
-                timeout = max(0.0, node.next_timer - time.monotonic())
+                if (timeout := node.next_timer) < math.inf:
+                    timeout = max(0.0, timeout - time.monotonic())
                 if state is STARVED and timeout < math.inf:
                     recorder.enter(State.TIMER, now)
                 else:

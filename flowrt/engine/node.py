@@ -26,6 +26,9 @@ from flowrt.trace.writer import Writer
 
 clock = time.perf_counter_ns
 
+# Looking up an enum's member is slow.
+BUSY, STARVED, BLOCKED, QUEUED = State.BUSY, State.STARVED, State.BLOCKED, State.QUEUED
+
 #: How long an actor may fire before others, and Ctrl-C, get their turn.
 SLICE_NS = 1_000_000
 
@@ -103,14 +106,15 @@ class Node:
             self.drop_closed_outputs()
         deadline = began + SLICE_NS
         self.is_blocked = False
-        while not self.part.stopping:
+        part = self.part
+        while not part.stopping:
             rule = self._choose()
             if rule is None:
-                return State.STARVED
+                return STARVED
             for channel, room in rule.claims:
                 if len(channel.tokens) + room > channel.capacity and channel.lacks_room(room):
                     self.obstacle, self.is_blocked = channel, True
-                    return State.BLOCKED
+                    return BLOCKED
             if rule.streams:
                 end = streaming.stream(self, rule, deadline)
             else:
@@ -130,7 +134,7 @@ class Node:
                 end = self._commit(rule.index, start, rule.takes)
             if end > deadline:
                 break
-        return State.QUEUED
+        return QUEUED
 
     def _choose(self) -> Rule | None:
         if self._resume and self.generator and self.generator.advance:
@@ -139,7 +143,7 @@ class Node:
             return self._resume
         self.obstacle, self.next_timer = None, math.inf
         for turn in self._turns:
-            for tried, rule in enumerate(turn, 1):
+            for rule in turn:
                 for channel, count in rule.takes:
                     if len(channel.tokens) < count and channel.lacks_tokens(count):
                         if self.obstacle is None or self.obstacle.is_control:
@@ -153,7 +157,7 @@ class Node:
                     self.rule = rule
                     if guard is None or guard(rule.arguments()):
                         if len(turn) > 1:
-                            turn.rotate(-tried)
+                            turn.rotate(-1 - turn.index(rule))
                         return rule
         return None
 
@@ -161,17 +165,19 @@ class Node:
         """End a firing: record it, free its inputs and send its outputs."""
         if self._witness:
             self._witness.after(self, action)
-        recorder = self.recorder
+        recorder, gave = self.recorder, [0] * len(self.outlets)
         for port, outlet in self._sealing_order:
             if outlet.outbox:
+                gave[port] = len(outlet.outbox)
                 outlet.prepare(recorder.given[port])
         end = clock()
         if self._narrates:
             narration.firing(self, action, start - self._writer.zero, end - start)
-        recorder.add(start, end, action, [len(outlet.outbox) for outlet in self.outlets])
+        recorder.add(start, end, action, gave)
         for channel, count in takes:
-            for _ in range(count):
+            while count:
                 channel.tokens.popleft()
+                count -= 1
             if len(channel.tokens) <= channel.low_water:
                 channel.tell_sender()
         for outlet in self.outlets:

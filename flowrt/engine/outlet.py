@@ -1,5 +1,6 @@
 """An output port at run time: the way from its outbox into each of its channels."""
 
+import itertools
 from typing import Any
 
 from flowrt.engine.channel import Channel
@@ -12,32 +13,39 @@ class Outlet:
     def __init__(self, port: Out[Any], channels: list[Channel], sizes: Sizes) -> None:
         self.port, self.outbox, self.channels, self.sizes = port, port._outbox, channels, sizes
         self.feeds_writer = any(channel.edge.input._writes for channel in channels)
-        self._for_writers: dict[Channel, list[Any]] = {}
+        #: For each channel, the tokens that `prepare` has made ready for it.
+        self._batches: list[list[Any]] = []
 
     def prepare(self, first: int) -> None:
         """Seal the tokens of a firing that is about to end. `first` is the number of the first."""
-        outbox, channels = self.outbox, self.channels
+        outbox, channels, sizes = self.outbox, self.channels, self.sizes
         if self.feeds_writer:
-            self._for_writers = {channel: [] for channel in channels if channel.edge.input._writes}
-        for number, token in enumerate(outbox, first):
-            if self.feeds_writer:
-                size = self._seal_for_writers(token)
-            else:
-                size = FIXED_SIZES.get(type(token)) or seal(token)
-            self.sizes.note(number, size)
-            for channel in channels:
-                if size > channel.largest_token:
-                    channel.fit(size)
+            self._batches = self._copies_for_writers()
+        for token in outbox:
+            size = FIXED_SIZES.get(type(token)) or seal(token)
+            if size != sizes.latest:
+                sizes.note(first, size)
+                for channel in channels:
+                    if size > channel.largest_token:
+                        channel.fit(size)
+            first += 1  # noqa: SIM113 - cheaper than enumerate, for the usual single token.
 
     def publish(self) -> None:
         outbox = self.outbox
         for channel in self.channels:
-            channel.deliver(self._for_writers.pop(channel, outbox))
+            channel.deliver(self._batches.pop() if self.feeds_writer else outbox)
         outbox.clear()
 
-    def _seal_for_writers(self, token: object) -> int:
+    def _copies_for_writers(self) -> list[list[Any]]:
         if len(self.channels) > 1:
-            seal(token)  # So that each writer gets a copy.
-        for batch in self._for_writers.values():
-            batch.append(writable(token))
-        return seal(token)
+            seal(self.outbox)  # They are shared, so each writer gets copies.
+        batches = []
+        for channel in reversed(self.channels):
+            if not channel.edge.input._writes:
+                batches.append(self.outbox)
+                continue
+            batches.append(batch := [writable(self.outbox[0])])
+            for earlier, token in itertools.pairwise(self.outbox):
+                seal(earlier)  # In case the two have an array in common.
+                batch.append(writable(token))
+        return batches

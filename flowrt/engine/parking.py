@@ -12,7 +12,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import trio
 from trio.lowlevel import Abort, Task, TrioToken
@@ -92,11 +92,8 @@ class Roster:
             self.pay()
 
 
-class _Sleeper(NamedTuple):
-    task: Task
-    token: TrioToken
-    thread: int
-    has_timer: bool
+#: A sleeping task, its loop and thread, and whether it has a timer pending.
+_Sleeper = tuple[Task, TrioToken, int, bool]
 
 
 class Parking:
@@ -134,7 +131,7 @@ class Parking:
             must_move = self._move is not None
             if sleeps := timeout is not None and not (self.was_woken or must_move):
                 task, has_timer = trio.lowlevel.current_task(), timeout != math.inf
-                self.sleeper = _Sleeper(task, token, threading.get_ident(), has_timer)
+                self.sleeper = task, token, threading.get_ident(), has_timer
                 roster.runnable -= 1
                 if not has_timer:
                     self._activity.lower()
@@ -195,7 +192,7 @@ class Parking:
         if sleeper:
             self.ready_at = time.perf_counter_ns()
             self.roster.runnable += 1
-            self._activity.awake += not sleeper.has_timer
+            self._activity.awake += not sleeper[-1]
         return sleeper
 
     async def _sleep(self, task: Task, timeout: float) -> None:
@@ -203,7 +200,7 @@ class Parking:
 
         def on_time(_: object) -> Abort:
             with self._activity.lock:
-                if not self.sleeper or self.sleeper.task is not task:
+                if not self.sleeper or self.sleeper[0] is not task:
                     return Abort.FAILED  # Another thread's reschedule is on the way.
                 self._rouse()
                 self.ready_at = due
@@ -220,7 +217,8 @@ def _stay_asleep(_: object) -> Abort:
 def _reschedule(sleeper: _Sleeper | None) -> None:
     if sleeper is None:
         return
-    if sleeper.thread == threading.get_ident():
-        trio.lowlevel.reschedule(sleeper.task)
+    task, token, thread, _ = sleeper
+    if thread == threading.get_ident():
+        trio.lowlevel.reschedule(task)
     else:
-        sleeper.token.run_sync_soon(trio.lowlevel.reschedule, sleeper.task)
+        token.run_sync_soon(trio.lowlevel.reschedule, task)

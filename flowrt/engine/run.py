@@ -62,7 +62,11 @@ class Run:
             #: The lanes and actors of this process. In a worker, only its own.
             self.lanes = [Lane(number, self.common) for number in range(plan.lanes)]
             rosters, seats = [lane.roster for lane in self.lanes], list(plan.lane_of.values())
-            self.topology = Topology(graph, seats, rosters, self.writer, narrates=narrates)
+            try:
+                self.topology = Topology(graph, seats, rosters, self.writer, narrates=narrates)
+            except BaseException:  # A native actor does not compile.
+                folder.discard(self.trace, file)
+                raise
             self.writer.write(outcome.header(self.topology, plan))
             self.writer.flush()
         self.lives = [

@@ -74,7 +74,7 @@ class Supervisor:
             is_over = not waited_for and (self.others is None or self.others.are_done)
             if is_over or self._is_out_of_patience():
                 break
-            common.overdue_at = due + BUSY_TICK_NS
+            common.overdue_at = due + PROMPT_NS
             wait_ns = due - clock()
             try:
                 errand = common.errands.get(timeout=max(0, wait_ns) / 1e9)

@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 import operator
 import sys
 from collections.abc import Callable, Iterable
@@ -12,33 +11,38 @@ import numpy as np
 
 #: Sizes in bytes that follow from the type alone. Looking here first is what keeps firings cheap.
 FIXED_SIZES: dict[type, int] = {int: 8, float: 8, bool: 1, complex: 16, type(None): 0}
-_TEXT = (str, bytes, bytearray)
+#: From this length, it pays to ask whether a container holds only numbers.
 _LONG = 16
+_MOST_TYPES = 4096
+
+#: How to find what a container holds, by its type. None for a type that is not one.
+_readers: dict[type, Callable[[Any], Iterable[Any]] | None] = {}
 
 
 def seal(token: Any) -> int:
     """Make the arrays in `token` read-only, and return its size in bytes."""
     size = 0
-    pending: list[Iterable[Any]] = [(token,)]
-    seen: set[int] = set()
-    while pending:
-        for item in pending.pop():
-            kind: Any = type(item)
-            if kind in FIXED_SIZES:
-                size += FIXED_SIZES[kind]
-            elif isinstance(item, np.ndarray):
-                item.setflags(write=False)
+    items: Iterable[Any] = token if isinstance(token, tuple) else (token,)
+    pending: list[Iterable[Any]] = []
+    seen: set[int] | None = None
+    while True:
+        for item in items:
+            kind = type(item)
+            if kind is np.ndarray:
+                item.setflags(False)  # By position, which is twice as quick.
                 size += item.nbytes
-            elif isinstance(item, _TEXT):
-                size += len(item)
-            elif (contents := _contents_reader(kind)) is None:
-                size += _own_size(item)
+            elif kind in FIXED_SIZES:
+                size += FIXED_SIZES[kind]
+            elif (read := _readers[kind] if kind in _readers else _learn(kind)) is None:
+                size += _seal_other(item)
             elif kind is list and len(item) > _LONG and (each := _common_size(item)) is not None:
                 size += each * len(item)
-            elif id(item) not in seen:
+            elif id(item) not in (seen := seen or set()):
                 seen.add(id(item))
-                pending.append(contents(item))
-    return size
+                pending.append(read(item))
+        if not pending:
+            return size
+        items = pending.pop()
 
 
 def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
@@ -48,14 +52,15 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
     """
     if isinstance(token, np.ndarray):
         return token.view() if token.flags.writeable else token.copy()
-    if _contents_reader(token.__class__) is None:
+    kind = type(token)
+    if (_readers[kind] if kind in _readers else _learn(kind)) is None:
         return token
     seen = {} if seen is None else seen
     if isinstance(token, tuple):
         items = [writable(item, seen) for item in token]
-        if all(map(operator.is_, items, token)):
-            return token
-        return tuple.__new__(type(token), items) if hasattr(token, "_fields") else tuple(items)
+        if hasattr(token, "_fields"):
+            return tuple.__new__(kind, items)
+        return token if all(map(operator.is_, items, token)) else tuple(items)
     if id(token) in seen:
         return seen[id(token)]
     own = seen[id(token)] = copy.copy(token)
@@ -71,17 +76,22 @@ def writable(token: Any, seen: dict[int, Any] | None = None) -> Any:
     return own
 
 
-@functools.lru_cache(maxsize=1024)
-def _contents_reader(kind: Any) -> Callable[[Any], Iterable[Any]] | None:
-    """How to look inside a container of this type, or None if it is not one."""
+def _learn(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+    if len(_readers) > _MOST_TYPES:  # A program may make a type for every token.
+        _readers.clear()
+    read: Callable[[Any], Iterable[Any]] | None = None
     if issubclass(kind, tuple | list):
-        return iter
-    if issubclass(kind, dict):
-        return dict.values
-    if dataclasses.is_dataclass(kind):
+        read = iter
+    elif issubclass(kind, dict):
+        read = dict.values
+    elif dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
-        return lambda item: [getattr(item, name, None) for name in names]
-    return None
+
+        def read(item: Any) -> list[Any]:
+            return [getattr(item, name, None) for name in names]
+
+    _readers[kind] = read
+    return read
 
 
 def _common_size(items: list[Any]) -> int | None:
@@ -90,6 +100,12 @@ def _common_size(items: list[Any]) -> int | None:
     return sizes.pop() if len(sizes) == 1 else None
 
 
-def _own_size(item: object) -> int:
+def _seal_other(item: Any) -> int:
+    if isinstance(item, (str, bytes, bytearray)):
+        return len(item)
     size = getattr(item, "nbytes", None)
-    return size if isinstance(size, int) and size >= 0 else sys.getsizeof(item, 0)
+    if type(size) is not int or size < 0:
+        return sys.getsizeof(item, 0)
+    if isinstance(item, np.ndarray):
+        item.setflags(write=False)
+    return size

@@ -1,6 +1,5 @@
 """A checked graph made into nodes and channels, and what follows from their shape."""
 
-
 from flowrt.engine import native
 from flowrt.engine.channel import Channel
 from flowrt.engine.lossy import LossyChannel

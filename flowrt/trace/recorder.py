@@ -158,10 +158,21 @@ class Recorder:
     def resume(self, ready_at: int, now: int) -> None:
         """Be busy from `now`. A wait that is under way ended at `ready_at`, if that is known."""
         current = self._current
-        if current is None or current[0] is not _BUSY:
-            if ready_at and current and current[0] is not _QUEUED:
-                self.enter(_QUEUED, min(ready_at, now))
-            self.enter(_BUSY, now)
+        if current is not None:
+            state, since, channel, _ = current
+            if state is _BUSY:
+                return
+            if now < since:
+                now = since
+            if not self._is_tracing:
+                pass
+            elif state is not _QUEUED and 0 < ready_at < now:
+                ready_at = ready_at if ready_at > since else since
+                self._spans += (since, ready_at, state, channel, 0)
+                self._spans += (ready_at, now, _QUEUED, NO_CHANNEL, 0)
+            else:
+                self._spans += (since, now, state, channel, 0)
+        self._current = _BUSY, now, NO_CHANNEL, self.cpu.read(now)
 
     @property
     def busy_for_ns(self) -> int:
