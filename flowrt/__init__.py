@@ -9,8 +9,8 @@ from flowrt.engine.bridges.asyncio_host import on_asyncio
 from flowrt.engine.bridges.inbox import Inbox
 from flowrt.engine.bridges.mailbox import Closed
 from flowrt.engine.bridges.stream import Stream
-from flowrt.engine.pool import Pool
 from flowrt.engine.outcome import Result
+from flowrt.engine.pool import Pool
 from flowrt.engine.status import progress, summarise
 from flowrt.errors import ActorError, Deadlock, Error, InputError, NetworkError, OutputError
 from flowrt.model.actor import Actor

@@ -28,7 +28,7 @@ class Outlet:
                 for channel in channels:
                     if size > channel.largest_token:
                         channel.fit(size)
-            first += 1  # noqa: SIM113 - cheaper than enumerate, for the usual single token.
+            first += 1
 
     def publish(self) -> None:
         outbox = self.outbox
