@@ -19,16 +19,17 @@ from flowrt.engine.node import clock
 log = structlog.get_logger()
 
 #: The window over which actors are measured. It lengthens while nothing needs to move.
-SHORTEST_WINDOW_NS, LONGEST_WINDOW_NS = 4_000_000, 250_000_000
+SHORTEST_WINDOW_NS, LONGEST_WINDOW_NS = 4_000_000, 100_000_000
 #: Waking another thread costs about as much as a firing of this length.
 LONG_FIRING_NS = 40_000
 #: Shares of a window: a lane that is worth relieving, and work that is worth a thought.
 CROWDED, LIGHT = 0.6, 0.1
 #: An actor that uses the CPU for less than this share of its firings is sleeping or blocked.
 WAITING = 0.4
-ENOUGH_PROBES = 2
 #: A light actor looks slow in a window in which its thread was preempted, but not in so many.
 ENOUGH_WINDOWS = 3
+#: A single firing of this length is evidence enough.
+STUCK_NS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,8 @@ class Balancer:
         now = Reading(before.busy_ns + busy, recorder.cpu_ns, before.fired + fired, long_windows)
         self._readings[life] = now
         is_stuck = life.lane.running is life and recorder.busy_for_ns > window // 2
-        releases_gil = (
-            recorder.gil_probes >= ENOUGH_PROBES and 2 * recorder.gil_free > recorder.gil_probes
-        )
-        is_parallel = releases_gil and busy >= LIGHT * window and long_windows >= ENOUGH_WINDOWS
+        is_long = long_windows >= ENOUGH_WINDOWS or recorder.busy_for_ns > STUCK_NS
+        is_parallel = is_long and busy >= LIGHT * window and life.gil_freedom > 0.5
         is_waiting = is_parallel and now.cpu_ns - before.cpu_ns < WAITING * busy
         return Load(life, busy / window, is_parallel, is_waiting, is_stuck or life in self._fixed)
 

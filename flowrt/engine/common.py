@@ -11,6 +11,8 @@ from flowrt.engine.parking import Activity
 from flowrt.trace.events import Console
 from flowrt.trace.writer import Writer
 
+_SOON_NS = 10_000_000
+
 
 @dataclass(frozen=True)
 class Abort:
@@ -42,6 +44,12 @@ class Common:
     def notify(self) -> None:
         """Have the supervisor look at the run."""
         self.errands.put(lambda: None)
+
+    def keep_watch(self) -> None:
+        """See that the supervisor's next tick is soon, even if it thinks the run idle."""
+        if self.overdue_at - clock() > _SOON_NS:
+            self.overdue_at = clock() + _SOON_NS
+            self.notify()
 
     def abort(self, error: BaseException | None, culprit: str | None = None) -> None:
         """End the run now, from any thread. The first reason is the one that counts."""

@@ -35,6 +35,8 @@ class Life:
         self.stage: Stage = "start"
         #: Whether the run has stopped waiting for this actor, gone or not.
         self.has_left = False
+        #: How often the GIL was free while it fired, with the latest looks counting most.
+        self.gil_freedom = 0.0
         self._common, self._retire = common, retire
         self._has_started = False
         self._scopes: tuple[Lane, trio.CancelScope, trio.CancelScope] | None = None

@@ -20,24 +20,30 @@ class LossyChannel(Channel):
         #: (number, token)
         self._waiting: deque[tuple[int, Any]] = deque()
         self._sent = 0
+        #: The numbers of the last few tokens that the receiver asked for.
+        self._asked: deque[int] = deque(maxlen=self.edge.take)
+        #: False on the sender's side of a border between processes.
+        self.drops_here = True
 
     @property
     def held(self) -> int:
         return super().held + len(self._waiting)
 
     def deliver(self, tokens: Iterable[Any]) -> None:
-        dropped = []
         with self._lock:
             for token in tokens:
                 self._waiting.append((self._sent, token))
                 self._sent += 1
-                while len(self._waiting) > self.capacity:
-                    is_oldest = self.edge.drop == "oldest"
-                    number, _ = self._waiting.popleft() if is_oldest else self._waiting.pop()
-                    dropped.append(number)
-        if dropped:
-            self._writer.write(Dropped(self._writer.now(), self.index, dropped))
+            self._trim()
         self.tell_receiver()
+
+    def refresh(self) -> None:
+        """Between firings: tokens that were asked for, and then not read, may be dropped again."""
+        with self._lock:
+            if self.edge.drop == "oldest" and 0 < len(self.tokens) <= len(self._asked):
+                while self.tokens:
+                    self._waiting.appendleft((self._asked.pop(), self.tokens.pop()))
+                self._trim()
 
     def lacks_tokens(self, count: int) -> bool:
         with self._lock:
@@ -45,7 +51,9 @@ class LossyChannel(Channel):
                 self.tokens_awaited = min(count, self.tokens_awaited or count)
                 return True
             while len(self.tokens) < count:
-                self.tokens.append(self._waiting.popleft()[1])
+                number, token = self._waiting.popleft()
+                self._asked.append(number)
+                self.tokens.append(token)
             return False
 
     def release(self) -> None:
@@ -53,3 +61,10 @@ class LossyChannel(Channel):
             self.tokens.extend(token for _, token in self._waiting)
             self._waiting.clear()
         super().release()
+
+    def _trim(self) -> None:
+        excess = len(self._waiting) - self.capacity
+        if excess > 0 and self.drops_here:
+            drop = self._waiting.popleft if self.edge.drop == "oldest" else self._waiting.pop
+            numbers = [drop()[0] for _ in range(excess)]
+            self._writer.write(Dropped(self._writer.now(), self.index, numbers))

@@ -15,6 +15,7 @@ from typing import Any
 from flowrt.engine import narration, streaming
 from flowrt.engine.channel import Channel
 from flowrt.engine.generators import EXHAUSTED, Generator
+from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.outlet import Outlet
 from flowrt.engine.parking import Parking
 from flowrt.engine.rule import Rule
@@ -54,6 +55,7 @@ class Node:
         self.inputs, self.outputs = channels
         self._writer, self._narrates = writer, narrates
         self._witness: Witness | None = None
+        self._lossy_inputs = [c for c in self.inputs if isinstance(c, LossyChannel)]
 
         by_port = {channel.edge.input: channel for channel in self.inputs}
         self.rules = [
@@ -104,6 +106,8 @@ class Node:
         """Fire until something is lacking or the slice is over, and say which."""
         if self.parking.has_closed_output:
             self.drop_closed_outputs()
+        for lossy in self._lossy_inputs:
+            lossy.refresh()
         deadline = began + SLICE_NS
         self.is_blocked = False
         part = self.part

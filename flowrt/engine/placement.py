@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from flowrt.errors import NetworkError
 from flowrt.model.graph import Graph, Vertex
+from flowrt.model.origin import mistake
 
 #: How many lanes a run may give itself, and how many of them before it has measured anything.
 MOST_LANES, MOST_FIRST_LANES = 64, 33
@@ -44,6 +45,10 @@ def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Plac
         raise NetworkError(f"A run needs at least one lane, not {lanes!r}.")
     order = graph.upstream_first()
     far = {v: v.wishes.process for v in order if v.wishes.process is not None and lanes != 1}
+    for vertex in far:
+        if vertex.actor._part.faces_program:
+            advice = "Leave it outside the network that is in_process()."
+            raise mistake(f"{vertex.name} must stay in this process. {advice}", vertex.origin)
     near = [vertex for vertex in order if vertex not in far]
     wishes = {v: v.wishes.lane for v in near if v.wishes.lane is not None}
 

@@ -86,8 +86,8 @@ class Run:
         self.left_lanes_behind = False
         self._workers: Parent | None = None
         self._is_draining = False
-        #: Where the news goes that an actor has finished. A worker points it at its parent.
-        self.on_retire = self.endings.retire
+        #: What an actor's finishing, and `Network.stop`, lead to. A worker tells its parent.
+        self.on_retire, self.on_stop = self.endings.retire, self.endings.stop_sources
 
     @property
     def is_aborted(self) -> bool:
@@ -266,7 +266,7 @@ class Run:
         """Route events, progress, `breakpoint()` and `Network.stop` to this run."""
         token = status.current.set(self.status)
         for network in self._graph.networks:
-            network._on_stop = lambda: self.supervisor.call(self.endings.stop_sources)
+            network._on_stop = lambda: self.supervisor.call(self.on_stop)
         try:
             with events.scoped(events.Scope(self.console, self.writer)), self.debugger.installed():
                 yield

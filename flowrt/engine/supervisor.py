@@ -100,6 +100,7 @@ class Supervisor:
             if (life := lane.running) and life.stage == "firing":
                 life.node.recorder.gil_probes += 1
                 life.node.recorder.gil_free += is_free
+                life.gil_freedom += (is_free - life.gil_freedom) / 3
 
     def _tick(self) -> None:
         common, now = self._common, clock()
@@ -148,6 +149,8 @@ class Supervisor:
         if common.was_signalled:
             return True
         if any(life.stage == "close" for life in self._lives):
+            return False
+        if self.others and not self.others.are_done:  # They have a patience of their own.
             return False
         stuck = [lane.running for lane in self._lanes if lane.running]
         only_reading = bool(stuck) and all(life.node.is_source for life in stuck)

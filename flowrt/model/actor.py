@@ -1,6 +1,8 @@
 """The base class of actors."""
 
+import inspect
 import re
+import types
 from abc import ABCMeta
 from collections.abc import Awaitable
 from dataclasses import dataclass, field, replace
@@ -22,6 +24,8 @@ class ActorState(PartState):
     actions: list[Action] = field(default_factory=list)
     pure: bool = False
     native: bool = False
+    #: Whether it trades tokens with the rest of the program, and so cannot be in a worker.
+    faces_program: bool = False
     has_start: bool = False
     #: What the instance was made with, so that replicas can be.
     arguments: tuple[tuple[Any, ...], dict[str, Any]] = field(default_factory=lambda: ((), {}))
@@ -42,6 +46,13 @@ class _ActorType(ABCMeta):
             actor._part.arguments = args, kwargs
             actor._assemble()
             return actor
+
+        @property
+        def __signature__(cls):
+            """For `help`, which would otherwise show that of `__call__`."""
+            if cls.__init__ is object.__init__:
+                return inspect.Signature()
+            return inspect.signature(types.MethodType(cls.__init__, cls))
 
 
 class Actor(Part, metaclass=_ActorType):

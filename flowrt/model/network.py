@@ -160,9 +160,12 @@ def _part_of(item: object) -> Part:
     name = getattr(item, "__name__", None)
     if isinstance(item, ActorFunction) or (inspect.isclass(item) and issubclass(item, Part)):
         raise mistake(f"Call {name} to make an actor of it:  {name}()")
+    if inspect.isfunction(item) and name == "<lambda>":
+        raise mistake("A lambda is no actor. Wrap it:  flowrt.actors.map(lambda ...)")
     if inspect.isfunction(item):
         raise mistake(f"{name} is a plain function. Put @fr.actor on it, and pass {name}().")
-    raise mistake(f"Only actors, networks and ports can be wired, not a {type(item).__name__}.")
+    hint = " To send its items:  flowrt.actors.iterate(items)" * isinstance(item, Iterable)
+    raise mistake(f"Only actors and ports can be wired, not a {type(item).__name__}.{hint}")
 
 
 def _output(item: Part | Port) -> Out[Any]:

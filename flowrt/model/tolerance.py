@@ -12,6 +12,7 @@ from typing import Any
 import structlog
 import trio
 
+from flowrt.errors import portable
 from flowrt.model.actions import Action
 from flowrt.model.origin import Origin, mistake
 from flowrt.model.ports import Out
@@ -31,6 +32,9 @@ class Failure:
 
     inputs: dict[str, Any]
     error: Exception
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Failure, (self.inputs, portable(self.error))
 
 
 @dataclass(eq=False)
@@ -168,5 +172,6 @@ class _Attempts:
 def _facts(error: Exception) -> dict[str, str]:
     """Not the message, which may quote a token: traces get shared."""
     frames = list(traceback.walk_tb(error.__traceback__))
-    frame, line = frames[min(1, len(frames) - 1)]
+    theirs = (f for f in frames if not f[0].f_globals.get("__name__", "").startswith("flowrt."))
+    frame, line = next(theirs, frames[-1])
     return {"error": type(error).__name__, "at": str(Origin(frame.f_code.co_filename, line))}

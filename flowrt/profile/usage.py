@@ -11,6 +11,7 @@ from flowrt.trace.records import State
 
 #: Fewer looks at an actor than this say nothing about the GIL.
 _ENOUGH_PROBES = 5
+_MOSTLY_ASLEEP = 0.2
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ def usage(firings: int, by_state: NDArray[np.float64], wall_s: float) -> Usage:
 def holds_gil(actor: ActorHistory) -> bool | None:
     if actor.gil_probes < _ENOUGH_PROBES:
         return None
+    busy = (actor.spans.end - actor.spans.start)[actor.spans.state == State.BUSY].sum()
+    if actor.spans.cpu.sum() < _MOSTLY_ASLEEP * busy:  # It was another that held it at the probes.
+        return False
     return actor.gil_free < actor.gil_probes / 2
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from flowrt.profile import usage
 from flowrt.profile.summary import ActorProfile, Profile
 from flowrt.text import listing, plural, seconds
-from flowrt.trace.history import History
+from flowrt.trace.history import ActorHistory, History
 from flowrt.trace.records import State
 
 #: An actor or a lane that works for this share of the run is what limits it.
@@ -74,15 +74,25 @@ def _limit(profile: Profile, name: str, history: History) -> Iterator[str]:
         if free and len(top) > 1 and len(profile.lanes) == 1:
             yield f"More lanes would help: the GIL is released in {listing(free)}."
     else:
-        bursts = sum(int((a.spans.state == State.BUSY).sum()) for a in history.actors)
         yield (
             f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
             f"{busiest.utilization:.0%}, and {name} is {doing}."
         )
-        yield (
-            f"The rest goes to waiting for each other and to switching actors, {bursts:,} times. "
-            "Larger tokens and capacities mean fewer switches."
-        )
+        yield _idleness(profile, history)
+
+
+def _idleness(profile: Profile, history: History) -> str:
+    def on_timer(actor: ActorHistory) -> float:
+        seconds = usage.span_seconds(actor, history.window)[actor.spans.state == State.TIMER]
+        return float(seconds.sum()) / profile.wall_s
+
+    if on_timer(pacer := max(history.actors, key=on_timer)) > 0.5:
+        return f"{pacer.info.name} waits for its timer {on_timer(pacer):.0%} of the time."
+    bursts = sum(int((actor.spans.state == State.BUSY).sum()) for actor in history.actors)
+    return (
+        f"The rest goes to lanes waiting for each other, and to {plural(bursts, 'turn')} between "
+        "actors. Larger tokens and capacities mean fewer of both."
+    )
 
 
 def _advice(actor: ActorProfile) -> Iterator[str]:

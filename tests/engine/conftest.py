@@ -3,7 +3,7 @@ import pytest
 from flowrt.engine import streaming
 
 
-@pytest.fixture(autouse=True, params=["streamed", "general"])
+@pytest.fixture(params=["streamed", "general"])
 def firing_loop(request, monkeypatch):
     """The short cut for simple actors must be indistinguishable from the general rule."""
     if request.param == "general":

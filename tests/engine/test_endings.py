@@ -9,6 +9,8 @@ from support.parts import Collect, chain, dumped, emit, endless, same, through
 import flowrt as fr
 from flowrt.engine import channel
 
+pytestmark = pytest.mark.usefixtures("firing_loop")
+
 
 @fr.actor
 def add(x, y):

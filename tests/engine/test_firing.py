@@ -8,6 +8,8 @@ from support.parts import Collect, chain, dumped, emit, endless, same, through
 
 import flowrt as fr
 
+pytestmark = pytest.mark.usefixtures("firing_loop")
+
 
 def test_a_tuple_is_one_token_unless_outputs_split_it(lanes):
     @fr.actor

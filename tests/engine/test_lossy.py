@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from support.parts import Collect, chain, dumped, emit, through
@@ -6,6 +7,8 @@ from support.parts import Collect, chain, dumped, emit, through
 import flowrt as fr
 from flowrt.profile.summary import profile
 from flowrt.trace import history
+
+pytestmark = pytest.mark.usefixtures("firing_loop")
 
 
 @pytest.mark.parametrize(("drop", "kept"), [("oldest", [0, 7, 8, 9]), ("newest", [0, 1, 2, 3])])
@@ -44,6 +47,28 @@ def test_every_token_is_read_in_order_or_dropped(drop, lanes):
     assert [(t["token"], t["consumer_firing"]) for t in read] == [
         (item, firing) for firing, item in enumerate(sink.items)
     ]
+
+
+def test_an_actor_that_waits_for_another_input_still_gets_the_latest():
+    is_sent = threading.Event()
+
+    @fr.actor
+    def frames():
+        for number in range(5):
+            yield number
+            time.sleep(0.01)  # Time for the receiver to ask for it.
+        is_sent.set()
+
+    @fr.actor
+    def trigger():
+        assert is_sent.wait(10)
+        yield "now"
+
+    shoot, sink = fr.actor(lambda frame, trigger: frame)().pinned(), Collect()
+    net = chain(frames(), shoot.frame, capacity=1, drop="oldest")
+    net.connect(trigger(), shoot.trigger, sink)
+    fr.run(net)
+    assert sink.items == [4]
 
 
 def test_nothing_is_dropped_while_there_is_room(lanes):

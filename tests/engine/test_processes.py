@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import structlog
-from support.command import spawn, write_app
+from support.command import flowrt, spawn, write_app
 from support.parts import Collect, chain, dumped, emit, endless, same, through
 
 import flowrt as fr
@@ -116,18 +116,85 @@ def test_a_worker_that_dies_is_reported_by_name():
     assert dumped("t", "end")[0]["actor"] == "fragile"
 
 
+class Refusal(fr.InputError):
+    """Pickle cannot rebuild this, as its arguments are not those of its base."""
+
+    def __init__(self, file, line):
+        super().__init__(f"{file}:{line} is wrong.")
+
+
+@fr.actor
+def refuse(x):
+    raise Refusal("a", x)
+
+
+def test_an_exception_that_cannot_be_pickled_still_comes_back_or_is_skipped():
+    with pytest.raises(fr.InputError, match="a:1 is wrong"):
+        through([1], refuse().in_process())
+    assert through([1], refuse().skipping(Refusal).replicated(2).in_process()) == []
+
+
+def test_an_actor_in_a_worker_can_stop_the_network():
+    @fr.actor
+    def watch(x):
+        if x == 5:
+            net.stop()
+        return x
+
+    net = chain(endless(), watch().in_process(), sink := Collect(), capacity=4)
+    fr.run(net)
+    assert sink.items == list(range(max(6, len(sink.items))))
+
+
+def test_workers_draw_different_random_numbers():
+    np.random.random()
+    draw = fr.actor(lambda drawn: (*drawn, np.random.random()))
+    ((first, second),) = through([()], draw().in_process(), draw().in_process())
+    assert first != second
+
+
+def test_an_inbox_cannot_be_in_a_worker():
+    with pytest.raises(fr.NetworkError, match="inbox must stay in this process"):
+        fr.run(chain(fr.Inbox().in_process(), Collect()))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+def test_output_that_a_worker_cannot_write_is_an_error():
+    app = write_app("""
+        from flowrt import actors
+
+        @fr.actor
+        def show(x) -> None:
+            print(x)
+
+        def network():
+            net = fr.Network()
+            net.connect(actors.iterate([1]), show().in_process())
+            return net
+    """)
+    with Path("/dev/full").open("w") as full:
+        assert "No space left" in flowrt("run", app, stdout=full, status=1).stderr
+
+
 def test_a_token_that_cannot_cross_is_named():
     with pytest.raises(fr.ActorError, match=r"lock cannot cross to another process on emit\.out"):
         through([threading.Lock()], same().in_process())
 
 
-def test_a_lossy_channel_may_cross():
-    sink = Collect()
-    net = chain(emit(items=range(500)), far := same().in_process(), capacity=2, drop="oldest")
-    net.connect(far, sink)
-    tokens = [t for t in dumped(fr.run(net).trace, "token") if t["actor"] == "emit"]
-    assert [token["token"] for token in tokens if "dropped" not in token] == sink.items
-    assert sink.items[-1] == 499
+@pytest.mark.parametrize("drop", ["oldest", "newest"])
+def test_a_lossy_channel_may_cross(drop):
+    class Flood(fr.Actor):
+        x, out = fr.In(), fr.Out()
+
+        @fr.action
+        def flood(self, x):
+            for number in range(5):
+                self.out.put(5 * x + number)
+
+    net = chain(emit(items=range(100)), flood := Flood().in_process())
+    net.connect(flood, sink := Collect(), capacity=2, drop=drop)
+    tokens = [t for t in dumped(fr.run(net).trace, "token") if t["actor"] == "flood"]
+    assert [token["token"] for token in tokens if "dropped" not in token] == sink.items != []
 
 
 APP = """

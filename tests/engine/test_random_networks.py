@@ -7,6 +7,8 @@ from support.random_networks import RandomNetwork
 import flowrt as fr
 from flowrt.engine import channel
 
+pytestmark = pytest.mark.usefixtures("firing_loop")
+
 SEEDS = range(30)
 
 

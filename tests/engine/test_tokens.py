@@ -11,6 +11,8 @@ import flowrt as fr
 from flowrt.profile.summary import profile
 from flowrt.trace import history
 
+pytestmark = pytest.mark.usefixtures("firing_loop")
+
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Frame:

@@ -9,6 +9,7 @@ from support.parts import Collect, chain, dumped, emit, same
 from support.random_networks import RandomNetwork
 
 import flowrt as fr
+from flowrt import actors
 from flowrt.profile import causation, terminal
 from flowrt.profile.summary import profile
 from flowrt.profile.verdict import verdict
@@ -92,8 +93,8 @@ def test_each_kind_of_wait_is_told_apart():
     for seconds in (0.01, 0.03):
         net.connect(source, stage := sleep(seconds=seconds))
         net.discard(stage)
-    actors = profiled(net, lanes=1).actors
-    assert (largest_state(actors["sleep"]), largest_state(actors["sleep_2"])) == ("queued", "busy")
+    both = profiled(net, lanes=1).actors
+    assert (largest_state(both["sleep"]), largest_state(both["sleep_2"])) == ("queued", "busy")
 
 
 def test_sleeping_is_told_from_computing():
@@ -132,6 +133,11 @@ def test_names_stay_text_in_the_report(items):
     screen = terminal.report(profile(run), run, 80)
     assert "[red]\\x1b[2J.out->collect.x" in screen
     assert "\x1b" not in screen
+
+
+def test_the_verdict_names_a_timer_that_sets_the_pace():
+    run = history.load(fr.run(chain(emit(items=range(6)), actors.throttle(20), Collect())).trace)
+    assert list(verdict(profile(run), run))[1].startswith("throttle waits for its timer")
 
 
 def test_the_verdict_names_the_cause_and_who_waits_for_it():

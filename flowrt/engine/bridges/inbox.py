@@ -29,6 +29,7 @@ class Inbox(Actor, Generic[T]):
     out: Out[T] = Out()
 
     def __init__(self, capacity: int | None = None) -> None:
+        self._part.faces_program = True
         if capacity is not None and not (isinstance(capacity, int) and capacity >= 1):
             raise mistake(f"A capacity is a whole number from 1 up, not {capacity!r}.")
         self._mailbox = Mailbox[T](capacity)

@@ -30,6 +30,7 @@ class _Output(Actor):
     item = In[Any]()
 
     def __init__(self, mailbox: Mailbox[Any]) -> None:
+        self._part.faces_program = True
         self._mailbox = mailbox
 
     @action

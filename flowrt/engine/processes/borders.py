@@ -8,6 +8,7 @@ import sys
 import threading
 
 from flowrt.engine.channel import Channel
+from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.parking import Peer
 from flowrt.engine.processes.link import Link, Message, Parcel
 from flowrt.engine.tokens import seal
@@ -28,6 +29,8 @@ class FarReceiver(_StandIn):
         super().__init__(channel, link)
         self._in_flight = len(channel.tokens)  # The fork has taken the initial ones across.
         channel.receiver, channel.tokens_awaited = self, 1
+        if isinstance(channel, LossyChannel):
+            channel.drops_here = False
 
     def wake(self) -> None:
         channel = self._channel

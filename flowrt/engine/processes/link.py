@@ -23,6 +23,7 @@ class Link:
     def __init__(self, connection: Connection, outgoing: Arena, incoming: Arena) -> None:
         #: Messages that can wake an actor. The run is not quiet while one is on its way.
         self.sent = self.received = 0
+        self.on_post: Callable[[], None] = lambda: None
         self._connection, self._outgoing, self._incoming = connection, outgoing, incoming
         self._waking: list[Message] = []
         self._reports: list[Message] = []
@@ -37,6 +38,7 @@ class Link:
         with self._lock:
             self._waking.append(message)
             self.sent += 1
+        self.on_post()
 
     def report(self, *message: Any) -> None:
         """Post a message that wakes nobody, and so is not counted."""
@@ -44,7 +46,7 @@ class Link:
             self._reports.append(message)
 
     def flush(self) -> None:
-        if not (self._waking or self._reports):
+        if not (self._waking or self._reports or self._incoming.released):
             return
         with self._writing:
             with self._lock:

@@ -96,8 +96,11 @@ class Parent(Site):
         with self._reaping:
             if (pid := self._pids.pop(lane, None)) is None:
                 return None
-            os.kill(pid, signal.SIGKILL)
-            return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            try:
+                os.kill(pid, signal.SIGKILL)
+                return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+            except (ChildProcessError, ProcessLookupError):  # The program reaps its own children.
+                return 1
 
     def _handle(self, lane: int, message: Message) -> None:
         run = self._run
@@ -106,6 +109,8 @@ class Parent(Site):
                 run.writer.write_encoded(data)
             case ("retired", node, reason):
                 run.endings.retire(run.topology.nodes[node], reason)
+            case ("drain",):
+                run.supervisor.call(run.on_stop)
             case ("abort", error, culprit, cause):
                 if error:
                     error.__cause__ = cause
@@ -195,5 +200,8 @@ def _fork(run: "Run", lane: int, links: dict[int, dict[int, Link]]) -> int:
         warnings.simplefilter("ignore", DeprecationWarning)  # NumPy alone starts threads.
         pid = os.fork()
     if pid == 0:
-        worker.work(run, lane, _keep(links, lane))
+        own = _keep(links, lane)
+        # A process that an actor forks would keep these open, and hide the worker's death.
+        os.register_at_fork(after_in_child=lambda: [link.close() for link in own.values()])
+        worker.work(run, lane, own)
     return pid

@@ -47,6 +47,8 @@ class Site:
                 self._borders[channel.index] = FarSender(channel, links[sender])
         threads = [lane for lane in range(run.placement.lanes) if lane not in run.placement.workers]
         run.keep_only(threads if here == PARENT else [here])
+        for link in links.values():
+            link.on_post = run.common.keep_watch  # The firing that follows may block.
         run.common.on_pause = self.flush
         run.supervisor.chores.append(self.flush)
 

@@ -3,16 +3,19 @@
 import contextlib
 import ctypes
 import os
-import pickle
 import signal
 import sys
 import traceback
 from typing import TYPE_CHECKING, NoReturn
 
+import numpy as np
+
+from flowrt.engine import failure
 from flowrt.engine.ending import Reason
 from flowrt.engine.node import Node
 from flowrt.engine.processes.link import Link, Message
 from flowrt.engine.processes.site import PARENT, Site
+from flowrt.errors import OutputError, portable
 
 if TYPE_CHECKING:
     from flowrt.engine.run import Run
@@ -24,8 +27,9 @@ def work(run: "Run", lane: int, links: dict[int, Link]) -> NoReturn:
     status = 1
     try:
         for number in (signal.SIGINT, signal.SIGTERM):  # A terminal sends them to all of us.
-            signal.signal(number, signal.SIG_IGN)
+            signal.signal(number, lambda *_: None)  # Subprocesses would inherit SIG_IGN.
         signal.set_wakeup_fd(-1)
+        np.random.seed()  # Or every worker would draw the same numbers.
         if sys.platform == "linux":  # The link's reader cannot act while an actor holds the GIL.
             ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         _Worker(run, lane, links).serve()
@@ -41,7 +45,7 @@ class _Worker(Site):
         super().__init__(run, lane, links)
         self._parent = links[PARENT]
         self._is_asked = self._has_told = False
-        run.on_retire = self._retire
+        run.on_retire, run.on_stop = self._retire, self._drain
         run.writer.divert(lambda data: self._parent.report("trace", data), self._parent.flush)
         run.supervisor.on_tick = self._answer
         run.supervisor.sweeps.append(self._report_progress)
@@ -57,10 +61,9 @@ class _Worker(Site):
         run.supervise()
         for life in run.lives:
             life.node.recorder.flush(final=True)
+        if not run.left_lanes_behind:  # A stuck lane may hold the stream's lock.
+            self._flush_output()
         self._tell_of_abort()
-        for stream in (sys.stdout, sys.stderr) if not run.left_lanes_behind else ():
-            with contextlib.suppress(OSError, ValueError):
-                stream.flush()
         self._parent.report("done", self.describe_nodes(), run.status.summary)
         # Until the parent ends us: others may still send here, and every message must be counted.
         while True:
@@ -89,6 +92,18 @@ class _Worker(Site):
     def _retire(self, node: Node, reason: Reason) -> None:
         self._parent.post("retired", node.index, reason)
 
+    def _drain(self) -> None:
+        self._parent.post("drain")
+        self.flush()
+
+    def _flush_output(self) -> None:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            is_closed = failure.is_closed_output(error)
+            problem = OutputError(f"Output cannot be written: {error.strerror}.")
+            self._run.abort(None if is_closed else problem)
+
     def _answer(self) -> None:
         self._tell_of_abort()
         if self._is_asked and (counts := self.counts()):
@@ -111,17 +126,14 @@ class _Worker(Site):
         aborted = self._run.common.aborted
         if aborted and not self._has_told:
             self._has_told = True
-            cause = aborted.error.__cause__ if aborted.error else None
-            self._parent.post("abort", aborted.error, aborted.culprit, cause and _portable(cause))
+            error = aborted.error and portable(aborted.error)
+            cause = aborted.error and aborted.error.__cause__
+            self._parent.post("abort", error, aborted.culprit, cause and _with_frames(cause))
             self._parent.flush()
 
 
-def _portable(error: BaseException) -> BaseException:
-    """`error` in a form that crosses to the parent, with its frames as a note."""
-    frames = "".join(traceback.format_tb(error.__traceback__))
-    try:
-        copy: BaseException = pickle.loads(pickle.dumps(error))
-    except Exception:
-        copy = RuntimeError(f"{type(error).__name__}: {error}")
+def _with_frames(error: BaseException) -> BaseException:
+    """A traceback cannot cross to the parent, so its text goes as a note."""
+    copy, frames = portable(error), "".join(traceback.format_tb(error.__traceback__))
     copy.add_note(f"Raised in a worker process:\n{frames.rstrip()}")
     return copy
