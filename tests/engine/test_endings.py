@@ -437,7 +437,7 @@ def test_a_failure_does_not_wait_for_a_stuck_lane_and_closes_those_behind_it():
         is_stuck.wait()
         raise ValueError
 
-    behind = Collect()
+    behind, threads = Collect(), set(threading.enumerate())
     net = chain(stuck().on_lane(0), behind)
     net.connect(fail().on_lane(1), Collect())
     try:
@@ -446,7 +446,6 @@ def test_a_failure_does_not_wait_for_a_stuck_lane_and_closes_those_behind_it():
         assert behind.calls == ["start", "close"]
     finally:
         release.set()
-    for thread in threading.enumerate():
-        if thread.name.startswith("flowrt"):
-            thread.join()
+    for thread in set(threading.enumerate()) - threads:
+        thread.join()
     assert behind.calls == ["start", "close"]
