@@ -33,7 +33,7 @@ def digest(x: int) -> int:
 def add_squares(x: int) -> int:
     """About 2 ms of plain Python."""
     total = 0
-    for number in range(40_000):
+    for number in range(30_000):
         total += number * number
     return x
 
@@ -101,6 +101,12 @@ def images_with_flowrt() -> int:
     return count_through(paths(), fr.actor(load, pure=True)().replicated(2))
 
 
+def images_with_own_reader() -> int:
+    """`read_image` lets JPEG skip detail that the resize would lose, so its pixels differ a little."""
+    read = actors.read_image(size=(SIDE, SIDE)).replicated(2)
+    return count_through(paths(), read, actors.map(normalise))
+
+
 def images_with_threads(threads: int) -> int:
     with ThreadPoolExecutor(threads) as pool:
         return sum(1 for _ in pool.map(load, paths()))
@@ -155,6 +161,7 @@ CONTESTS = {
         "µs an image",
         {
             "flowrt, two replicas": microseconds_each(images_with_flowrt, IMAGES * EPOCHS),
+            "flowrt, its own reader": microseconds_each(images_with_own_reader, IMAGES * EPOCHS),
             "a pool of 2 threads": microseconds_each(
                 lambda: images_with_threads(2), IMAGES * EPOCHS
             ),

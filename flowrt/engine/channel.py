@@ -22,6 +22,8 @@ from flowrt.trace.writer import Writer
 
 DEFAULT_TOKENS, DEFAULT_BYTES = 1024, 32 << 20
 CEILING_TOKENS, CEILING_BYTES = 1 << 20, 1 << 30
+#: With this many tokens still to read, an actor is working for throughput and not for latency.
+BACKLOG = 3
 
 
 class Channel:
@@ -64,10 +66,10 @@ class Channel:
         """Unread tokens, less those that the channel began with."""
         return self.held + self.released - len(self.edge.initial)
 
-    def deliver(self, tokens: Iterable[Any]) -> None:
+    def deliver(self, tokens: Iterable[Any], *, more_follow: bool = False) -> None:
         self.tokens.extend(tokens)
         if self.tokens_awaited:
-            self.tell_receiver()
+            self.tell_receiver(more_follow=more_follow)
 
     def lacks_tokens(self, count: int) -> bool:
         """Whether there are fewer than `count`. If so, the receiver is woken when there are."""
@@ -86,8 +88,16 @@ class Channel:
     def is_spent(self, count: int) -> bool:
         return self.ended and self.held < count  # In this order: no token follows the end.
 
-    def tell_receiver(self) -> None:
-        if 0 < self.tokens_awaited <= self.held:
+    def tell_receiver(self, *, more_follow: bool = False) -> None:
+        """With `more_follow`, the caller is the sender, which has a backlog to work off."""
+        held = self.held
+        if not 0 < self.tokens_awaited <= held:
+            return
+        half = self.capacity // 2
+        if more_follow and held < half and self.receiver.roster is not self.sender.roster:
+            self.tokens_awaited = half
+            self.sender.wake_other(self.receiver, at_once=False)
+        else:
             self.tokens_awaited = 0
             self.receiver.wake()
 
@@ -95,7 +105,7 @@ class Channel:
         half = self.capacity // 2
         at_once = len(self.tokens) <= half
         self.low_water = -1 if at_once else half
-        self.receiver.wake_sender(self.sender, at_once=at_once)
+        self.receiver.wake_other(self.sender, at_once=at_once)
 
     def end(self) -> None:
         self.ended = True

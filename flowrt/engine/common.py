@@ -11,7 +11,7 @@ from flowrt.engine.parking import Activity
 from flowrt.trace.events import Console
 from flowrt.trace.writer import Writer
 
-_SOON_NS = 10_000_000
+_SOON_NS = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Common:
         #: Work for the supervisor. Putting is safe in any thread, and in a signal handler.
         self.errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self.activity = Activity()
+        self.activity.on_owing = self.keep_watch
         #: When every actor had started, so that they may fire. Zero until then.
         self.began_at = 0
         self.aborted: Abort | None = None
@@ -47,7 +48,7 @@ class Common:
 
     def keep_watch(self) -> None:
         """See that the supervisor's next tick is soon, even if it thinks the run idle."""
-        if self.overdue_at - clock() > _SOON_NS:
+        if _SOON_NS < self.overdue_at - clock() < math.inf:
             self.overdue_at = clock() + _SOON_NS
             self.notify()
 

@@ -76,7 +76,9 @@ def _inputs(node: Node) -> list[str]:
         return []
     if rule.resumes and node.generator:
         rule, values = node.rules[0], list(node.generator.arguments)
-    else:
+    elif all(len(channel.tokens) >= count for channel, count in rule.takes):
         values = rule.arguments()
+    else:
+        return []
     named = zip(rule.action.parameters, values, strict=False)
     return [f"{parameter.name} = {glimpse(value)}" for parameter, value in named]

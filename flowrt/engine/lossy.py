@@ -29,7 +29,7 @@ class LossyChannel(Channel):
     def held(self) -> int:
         return super().held + len(self._waiting)
 
-    def deliver(self, tokens: Iterable[Any]) -> None:
+    def deliver(self, tokens: Iterable[Any], *, more_follow: bool = False) -> None:
         with self._lock:
             for token in tokens:
                 self._waiting.append((self._sent, token))

@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from flowrt.engine import narration, streaming
-from flowrt.engine.channel import Channel
+from flowrt.engine.channel import BACKLOG, Channel
 from flowrt.engine.generators import EXHAUSTED, Generator
 from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.outlet import Outlet
@@ -178,15 +178,17 @@ class Node:
         if self._narrates:
             narration.firing(self, action, start - self._writer.zero, end - start)
         recorder.add(start, end, action, gave)
+        has_backlog = False
         for channel, count in takes:
             while count:
                 channel.tokens.popleft()
                 count -= 1
             if len(channel.tokens) <= channel.low_water:
                 channel.tell_sender()
+            has_backlog = len(channel.tokens) >= BACKLOG
         for outlet in self.outlets:
             if outlet.outbox:
-                outlet.publish()
+                outlet.publish(has_backlog)
         return end
 
     def commit_hook(self, hook: str, start: int) -> None:

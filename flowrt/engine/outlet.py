@@ -30,10 +30,11 @@ class Outlet:
                         channel.fit(size)
             first += 1
 
-    def publish(self) -> None:
+    def publish(self, more_follow: bool = False) -> None:
         outbox = self.outbox
         for channel in self.channels:
-            channel.deliver(self._batches.pop() if self.feeds_writer else outbox)
+            batch = self._batches.pop() if self.feeds_writer else outbox
+            channel.deliver(batch, more_follow=more_follow)
         outbox.clear()
 
     def _copies_for_writers(self) -> list[list[Any]]:

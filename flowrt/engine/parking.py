@@ -12,7 +12,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import trio
 from trio.lowlevel import Abort, Task, TrioToken
@@ -22,11 +22,13 @@ class Peer(Protocol):
     """The actor at the other end of a channel: its Parking, or a stand-in if it is far away."""
 
     has_closed_output: bool
+    #: Peers on one lane have the same.
+    roster: Any
 
     def wake(self) -> None: ...
 
-    def wake_sender(self, sender: "Peer", *, at_once: bool) -> None:
-        """This actor has made room for `sender`."""
+    def wake_other(self, other: "Peer", *, at_once: bool) -> None:
+        """This actor has made room or tokens for `other`."""
 
 
 class Activity:
@@ -36,6 +38,7 @@ class Activity:
         self.lock = threading.Lock()
         self.awake = 0
         self.on_quiet: Callable[[], None] = lambda: None
+        self.on_owing: Callable[[], None] = lambda: None
 
     def lower(self) -> None:
         self.awake -= 1
@@ -46,9 +49,10 @@ class Activity:
 class Roster:
     """A lane's count of actors that can use it, and the wake-ups that it has put off.
 
-    Waking a blocked sender for every freed slot would make each of its bursts one firing long. So
-    while a channel is still over half full the wake-up is owed. It is paid when the lane has
-    nothing else to do, or by the supervisor after a few milliseconds.
+    Waking a neighbour for every token or freed slot would make each of its bursts one firing long.
+    So a blocked sender's wake-up is owed while its channel is still over half full, and that of a
+    starved receiver on another lane while its channel is under half full and the sender has a
+    backlog. It is paid when the lane has nothing else to do, or by the supervisor within 20 ms.
     """
 
     def __init__(self, activity: Activity) -> None:
@@ -57,26 +61,27 @@ class Roster:
         self.owed: set[Peer] = set()
         self.owed_since = 0
 
-    def owe(self, sender: Peer) -> None:
+    def owe(self, peer: Peer) -> None:
         with self.activity.lock:
             if not self.owed:
                 self.activity.awake += 1
                 self.owed_since = time.perf_counter_ns()
-            self.owed.add(sender)
+            self.owed.add(peer)
+        self.activity.on_owing()
 
-    def forgive(self, sender: Peer) -> None:
-        """For a running actor that is about to wake `sender` itself."""
+    def forgive(self, peer: Peer) -> None:
+        """For a running actor that is about to wake `peer` itself."""
         with self.activity.lock:
-            if sender in self.owed:
-                self.owed.remove(sender)
+            if peer in self.owed:
+                self.owed.remove(peer)
                 self.activity.awake -= not self.owed
 
     def pay(self) -> None:
         with self.activity.lock:
             owed, self.owed = self.owed, set()
         if owed:
-            for sender in owed:
-                sender.wake()
+            for peer in owed:
+                peer.wake()
             with self.activity.lock:
                 self.activity.lower()
 
@@ -154,13 +159,13 @@ class Parking:
             sleeper = self._rouse()
         _reschedule(sleeper)
 
-    def wake_sender(self, sender: Peer, *, at_once: bool) -> None:
+    def wake_other(self, other: Peer, *, at_once: bool) -> None:
         if not at_once:
-            self.roster.owe(sender)
+            self.roster.owe(other)
             return
         if self.roster.owed:
-            self.roster.forgive(sender)
-        sender.wake()
+            self.roster.forgive(other)
+        other.wake()
 
     def move(self, roster: Roster, spawn: Callable[[int], None]) -> None:
         """Between two bursts, call `spawn` with the ticket for a task on the lane of `roster`."""

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING, Any
 
+from flowrt.engine.channel import BACKLOG
 from flowrt.engine.generators import EXHAUSTED
 from flowrt.engine.rule import Rule
 from flowrt.engine.tokens import FIXED_SIZES, seal
@@ -97,8 +98,8 @@ def stream(node: "Node", rule: Rule, deadline: int) -> int:
                     source.tell_sender()
             if token is not None:
                 outbox.append(token)
-                if target and target.tokens_awaited:
-                    target.tell_receiver()
+                if target and target.tokens_awaited and len(outbox) >= target.tokens_awaited:
+                    target.tell_receiver(more_follow=len(inbox) >= BACKLOG)
             if is_last or part.stopping:
                 break
     finally:

@@ -19,13 +19,13 @@ log = structlog.get_logger()
 
 MS = 1_000_000
 #: How often it looks at the lanes: early on, while they work, and while nothing happens.
-FIRST_TICK_NS, BUSY_TICK_NS, IDLE_TICK_NS = 1 * MS, 5 * MS, 250 * MS
+FIRST_TICK_NS, BUSY_TICK_NS, IDLE_TICK_NS = 1 * MS, 10 * MS, 250 * MS
 #: For how long the first, quick ticks last. Placement wants to know the actors soon.
 EARLY_NS = 60 * MS
 #: A look that comes later than this had to wait for the GIL.
 PROMPT_NS = 400_000
-#: How long a blocked sender's wake-up may be put off.
-OWED_FOR_NS = 10 * MS
+#: A wake-up that has been put off for this long is paid at the next tick.
+OWED_FOR_NS = 5 * MS
 #: How long a firing may hold up the end of a run: when nothing is lost by leaving it, and else.
 GRACE_NS, PATIENCE_NS = 500 * MS, 3000 * MS
 

@@ -9,6 +9,8 @@ arrive on a control input, so that the loop they close keeps nobody alive.
 import contextlib
 import dataclasses
 import inspect
+import math
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from functools import partial
@@ -28,6 +30,8 @@ Report = tuple[int, list[list[Any]]]
 
 #: For each replica, how many jobs may be dealt while the oldest is not done.
 WINDOW = 8
+#: A replica whose jobs end sooner than this after one another is given its spare credits.
+QUICK_JOB_S = 0.01
 
 
 class _Helper(Actor):
@@ -158,12 +162,13 @@ class Replica(_Helper):
 
 class Merger(_Helper):
     def __init__(
-        self, original: Actor, count: int, first_credits: list[int], ordered: bool
+        self, original: Actor, count: int, first_credits: list[int], ordered: bool, spare: int
     ) -> None:
         self.outputs = self._mirror(original._part.outputs)
         self.credits = self._own("credits", Out[int]())
         self.reports = [self._own(f"reports[{at}]", In[Report]()) for at in range(count)]
-        self._ordered, self._window = ordered, WINDOW * count
+        self._ordered, self._window = ordered, (WINDOW + spare) * count
+        self._spare, self._reported_at = [spare] * count, [-math.inf] * count
         #: The replica of each credit whose job has not been sent on, oldest first.
         self._turns = deque(first_credits)
         self._withheld: deque[int] = deque()
@@ -194,13 +199,22 @@ class Merger(_Helper):
         elif self._ordered:
             self._merge_in_turn(replica, report)
         elif self._send(report) == JOB:
-            self.credits.put(replica)
+            for credit in self._earned(replica):
+                self.credits.put(credit)
+
+    def _earned(self, replica: int) -> list[int]:
+        """The credits for a job done. Long jobs earn no more, as they would queue behind another."""
+        before, self._reported_at[replica] = self._reported_at[replica], time.monotonic()
+        if self._spare[replica] and self._reported_at[replica] - before < QUICK_JOB_S:
+            self._spare[replica] -= 1
+            return [replica, replica]
+        return [replica]
 
     def _merge_in_turn(self, replica: int, report: Report) -> None:
         turns, early, withheld = self._turns, self._early, self._withheld
         early[replica].append(report)
         if report[0] == JOB:
-            withheld.append(replica)
+            withheld.extend(self._earned(replica))
         while turns and early[turns[0]]:
             if self._send(early[turns[0]].popleft()) == JOB:
                 turns.popleft()

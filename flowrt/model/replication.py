@@ -10,6 +10,8 @@ from flowrt.model.replicas import Dealer, Merger, Replica
 #: The jobs that a replica holds: one that it runs, and two so that it never waits for the dealer.
 #: An async one holds a single job, as a second would wait behind a slow call while others idle.
 DEPTH, ASYNC_DEPTH = 3, 1
+#: In a worker it may earn this many more, so that quick jobs cross several at a time.
+WORKER_SPARE = 13
 
 
 def replicate(graph: Graph) -> None:
@@ -23,9 +25,10 @@ def _expand(vertex: Vertex, graph: Graph) -> list[Vertex]:
     original, state, action = vertex.actor, vertex.actor._part, vertex.actions[0]
     count = state.replicas
     depth = ASYNC_DEPTH if action.is_async else DEPTH
+    spare = 0 if state.process is None or action.is_async else WORKER_SPARE
     credits = list(range(count)) * depth
     dealer = Dealer(original, count)
-    merger = Merger(original, count, credits, state.is_ordered and bool(state.outputs))
+    merger = Merger(original, count, credits, state.is_ordered and bool(state.outputs), spare)
     head = Vertex(f"{vertex.name}.deal", dealer, vertex.inherited, vertex.origin)
     tail = Vertex(f"{vertex.name}.merge", merger, vertex.inherited, vertex.origin)
 
@@ -51,11 +54,11 @@ def _expand(vertex: Vertex, graph: Graph) -> list[Vertex]:
         ):
             jobs = join(head, output, replica, input)
             # One more than is dealt, as a credit may overtake the news that its room is free.
-            jobs.take, jobs.capacity = rate, rate * (depth + 1)
+            jobs.take, jobs.capacity = rate, rate * (depth + spare + 1)
         join(replica, actor.reports, tail, merger.reports[index]).give = 1
         replicas.append(replica)
     back = join(tail, merger.credits, head, dealer.credits)
-    back.initial, back.capacity = tuple(credits), 2 * len(credits)
+    back.initial, back.capacity = tuple(credits), 2 * count * (depth + spare)
     return [head, *replicas, tail]
 
 

@@ -177,7 +177,7 @@ def test_output_that_a_worker_cannot_write_is_an_error():
 
 
 def test_a_token_that_cannot_cross_is_named():
-    with pytest.raises(fr.ActorError, match=r"lock cannot cross to another process on emit\.out"):
+    with pytest.raises(fr.ActorError, match=r"on emit\.out->same\.x cannot cross .*lock"):
         through([threading.Lock()], same().in_process())
 
 

@@ -6,27 +6,30 @@ room is counted as on any channel.
 
 import sys
 import threading
+from collections.abc import Callable
 
 from flowrt.engine.channel import Channel
 from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.parking import Peer
-from flowrt.engine.processes.link import Link, Message, Parcel
+from flowrt.engine.processes.link import Link, Message
 from flowrt.engine.tokens import seal
+from flowrt.errors import ActorError
 
 
 class _StandIn:
     def __init__(self, channel: Channel, link: Link) -> None:
-        self.has_closed_output = False
+        self.has_closed_output, self.roster = False, None
         self._channel, self._link = channel, link
         self._lock = threading.Lock()
 
-    def wake_sender(self, sender: Peer, *, at_once: bool) -> None:
-        sender.wake()  # The far side has already put off its news for as long as is good.
+    def wake_other(self, other: Peer, *, at_once: bool) -> None:
+        other.wake()  # The far side has already put off its news for as long as is good.
 
 
 class FarReceiver(_StandIn):
-    def __init__(self, channel: Channel, link: Link) -> None:
+    def __init__(self, channel: Channel, link: Link, abort: Callable[[Exception], None]) -> None:
         super().__init__(channel, link)
+        self._abort = abort
         self._in_flight = len(channel.tokens)  # The fork has taken the initial ones across.
         channel.receiver, channel.tokens_awaited = self, 1
         if isinstance(channel, LossyChannel):
@@ -38,7 +41,14 @@ class FarReceiver(_StandIn):
             if channel.edge.drop:  # It is the far side that drops.
                 channel.lacks_tokens(channel.held)
             fresh = range(min(self._in_flight, len(channel.tokens)), len(channel.tokens))
-            parcels = [self._pack(channel.tokens[at]) for at in fresh]
+            try:
+                parcels = [self._link.pack(channel.tokens[at]) for at in fresh]
+            except Exception as error:  # Not raised, since whoever woke us may not be the sender.
+                cause = f"cannot cross to another process, as it cannot be pickled: {error}"
+                self._abort(
+                    ActorError(f"A token on {channel.edge.name} {cause}", channel.edge.sender.name)
+                )
+                return
             for at in fresh:
                 channel.tokens[at] = None
             if channel.edge.drop:
@@ -59,15 +69,6 @@ class FarReceiver(_StandIn):
                 self._in_flight -= freed
             if len(channel.tokens) <= channel.low_water:
                 channel.tell_sender()
-
-    def _pack(self, token: object) -> Parcel:
-        try:
-            return self._link.pack(token)
-        except Exception as error:
-            raise TypeError(
-                f"A {type(token).__name__} cannot cross to another process on "
-                f"{self._channel.edge.name}, as it cannot be pickled: {error}"
-            ) from None
 
 
 class FarSender(_StandIn):

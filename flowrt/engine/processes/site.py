@@ -42,7 +42,7 @@ class Site:
                 site_of(run, end(channel)) for end in (topology.sender, topology.receiver)
             )
             if sender == here != receiver:
-                self._borders[channel.index] = FarReceiver(channel, links[receiver])
+                self._borders[channel.index] = FarReceiver(channel, links[receiver], run.abort)
             elif receiver == here != sender:
                 self._borders[channel.index] = FarSender(channel, links[sender])
         threads = [lane for lane in range(run.placement.lanes) if lane not in run.placement.workers]
