@@ -26,6 +26,13 @@ class Samples:
     def median(self) -> float:
         return statistics.median(self.values)
 
+    @property
+    def median_interval(self) -> tuple[float, float]:
+        """Where the true median lies with 95% confidence, whatever the distribution."""
+        ordered, count = sorted(self.values), len(self.values)
+        outside = max(0, int((count - 1.96 * count**0.5) / 2) - 1)
+        return ordered[outside], ordered[-1 - outside]
+
     def __truediv__(self, other: "Samples") -> "Samples":
         """The ratio, round by round."""
         return Samples(tuple(a / b for a, b in zip(self.values, other.values, strict=True)))

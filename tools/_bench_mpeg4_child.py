@@ -28,9 +28,17 @@ def tracing(clip: str, rounds: str) -> None:
         int(rounds),
     )
     share = (seconds["off"] / seconds["on"]).map(lambda ratio: 1 - ratio)
+    low, high = share.median_interval
     print_table(
-        ["Traced, s", "Untraced, s", "Tracing's share"],
-        [[f"{seconds['on']:.3f}", f"{seconds['off']:.3f}", f"{share:.1%}"]],
+        ["Traced, s", "Untraced, s", "Tracing's share", "Its median, with 95% confidence"],
+        [
+            [
+                f"{seconds['on']:.3f}",
+                f"{seconds['off']:.3f}",
+                f"{share:.1%}",
+                f"{low:.1%} to {high:.1%}",
+            ]
+        ],
     )
 
 

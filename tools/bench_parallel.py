@@ -102,7 +102,7 @@ def images_with_flowrt() -> int:
 
 
 def images_with_own_reader() -> int:
-    """`read_image` lets JPEG skip detail that the resize would lose, so its pixels differ a little."""
+    """`read_image` lets JPEG skip detail that the resize would lose, so pixels differ a little."""
     read = actors.read_image(size=(SIDE, SIDE)).replicated(2)
     return count_through(paths(), read, actors.map(normalise))
 

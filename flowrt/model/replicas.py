@@ -203,7 +203,7 @@ class Merger(_Helper):
                 self.credits.put(credit)
 
     def _earned(self, replica: int) -> list[int]:
-        """The credits for a job done. Long jobs earn no more, as they would queue behind another."""
+        """The credits for a job done. Long jobs earn no more: they would only queue up."""
         before, self._reported_at[replica] = self._reported_at[replica], time.monotonic()
         if self._spare[replica] and self._reported_at[replica] - before < QUICK_JOB_S:
             self._spare[replica] -= 1
