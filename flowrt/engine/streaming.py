@@ -18,7 +18,9 @@ from flowrt.trace.recorder import BRIEF_NS
 if TYPE_CHECKING:
     from flowrt.engine.node import Node
 
-clock = time.perf_counter_ns
+#: In seconds, since Python makes and compares floats more quickly than large integers.
+clock = time.perf_counter
+_BRIEF_S = BRIEF_NS / 1e9
 
 #: A streak does not look at the deadline, so its length bounds its time.
 _MOST_FIRINGS = 1024
@@ -56,27 +58,39 @@ def stream(node: "Node", rule: Rule, deadline: int) -> int:
     streak: tuple[int, ...] | None = None
     usual: type | None = None  # A type of result that needs no more thought within this streak.
     offset, is_last = 0, False
+    # Within a streak, only a neighbour on another lane can make use of news.
+    roster = node.parking.roster
+    is_watched = (source is not None and source.sender.roster is not roster) or (
+        target is not None and target.receiver.roster is not roster
+    )
+    has_input = source is not None
 
     now = last = clock()
     try:
         for fired in range(recorder.fired + 1, recorder.fired + 1 + count):
-            token = body(inbox[0]) if source else body()
+            token = body(inbox[0]) if has_input else body()
             now = clock()
-            if type(token) is usual and now - last < BRIEF_NS:
-                recorder.fired = fired
+            if type(token) is usual and now - last < _BRIEF_S:
+                recorder.fired, last = fired, now
+                if has_input:
+                    inbox.popleft()
+                if token is not None:
+                    outbox.append(token)
+                if not (is_watched or part.stopping):
+                    continue
             elif token is EXHAUSTED:
                 node.end_generator(rule)
                 break
             else:
                 if token is None or not node.outlets:
                     rule.action.send(token)  # Raises if that is not what the actor declared.
-                shape, is_brief = shapes[token is not None], now - last < BRIEF_NS
+                shape, is_brief = shapes[token is not None], now - last < _BRIEF_S
                 if shape is not streak or not is_brief:
-                    recorder.end_streak(last)
+                    recorder.end_streak(int(last * 1e9))
                     streak = shape if is_brief else None
                     offset = recorder.given[0] - fired if node.outlets else 0
                     if is_brief:
-                        recorder.begin_streak(last, rule.index, shape)
+                        recorder.begin_streak(int(last * 1e9), rule.index, shape)
                 size = FIXED_SIZES.get(type(token))
                 usual = type(token) if is_brief and size is not None else None
                 if token is not None:
@@ -88,20 +102,23 @@ def stream(node: "Node", rule: Rule, deadline: int) -> int:
                 if is_brief:
                     recorder.fired = fired
                 else:
-                    recorder.add(last, now, rule.index, shape)
-                now = clock()  # Or this bookkeeping could keep every later firing from being brief.
-                is_last = now > deadline
-            last = now
-            if source:
-                inbox.popleft()
-                if source.low_water >= 0 and len(inbox) <= source.low_water:
-                    source.tell_sender()
-            if token is not None:
-                outbox.append(token)
-                if target and target.tokens_awaited and len(outbox) >= target.tokens_awaited:
-                    target.tell_receiver(more_follow=len(inbox) >= BACKLOG)
+                    recorder.add(int(last * 1e9), int(now * 1e9), rule.index, shape)
+                last = now = clock()  # Or this bookkeeping could keep the next from being brief.
+                is_last = now * 1e9 > deadline
+                if has_input:
+                    inbox.popleft()
+                if token is not None:
+                    outbox.append(token)
+            if source is not None and len(inbox) <= source.low_water:
+                source.tell_sender()
+            if target is not None and 0 < target.tokens_awaited <= len(outbox):
+                target.tell_receiver(more_follow=len(inbox) >= BACKLOG)
             if is_last or part.stopping:
                 break
     finally:
-        recorder.end_streak(last)
-    return now
+        recorder.end_streak(int(last * 1e9))
+    if source and len(inbox) <= source.low_water:
+        source.tell_sender()
+    if target and not is_watched:
+        target.tell_receiver()
+    return int(now * 1e9)

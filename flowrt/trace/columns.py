@@ -111,7 +111,7 @@ def _inflate(data: bytes) -> bytes:
 def _pack_times(start: Column, end: Column) -> list[int | bytes]:
     """The first start, then each interval's gap after the one before it, and its duration."""
     gap = np.zeros_like(start)
-    gap[1:] = start[1:] - end[:-1]
+    gap[1:] = np.maximum(start[1:] - end[:-1], 0)  # A stamp may have been rounded down.
     return [int(start[0]) if len(start) else 0, _pack(gap), _pack(end - start)]
 
 
