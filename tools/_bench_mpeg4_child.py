@@ -42,6 +42,27 @@ def tracing(clip: str, rounds: str) -> None:
     )
 
 
+def writing(clip: str, rounds: str) -> None:
+    """The share that encoding and writing chunks takes, timed directly, which noise cannot hide."""
+    from flowrt.trace.recorder import Recorder
+
+    spent, flush = [], Recorder.flush
+
+    def timed_flush(recorder: Recorder, *, final: bool = False) -> None:
+        began = time.thread_time()
+        flush(recorder, final=final)
+        spent.append(time.thread_time() - began)
+
+    def share() -> float:
+        spent.clear()
+        wall = time_app(clip, 2)
+        return sum(spent) / wall
+
+    Recorder.flush = timed_flush
+    shares = interleave({"share": share}, int(rounds))["share"]
+    print(f"CPU time in the trace's writer, against the run's wall time: {shares:.1%}")
+
+
 def pyav(clip: str, threads: str) -> None:
     import av
 
@@ -82,5 +103,7 @@ def verify(clip: str, lanes: str) -> None:
 
 
 if __name__ == "__main__":
-    measurements = {each.__name__: each for each in (flowrt, tracing, pyav, version, verify)}
+    measurements = {
+        each.__name__: each for each in (flowrt, tracing, writing, pyav, version, verify)
+    }
     measurements[sys.argv[1]](*sys.argv[2:])

@@ -79,6 +79,7 @@ def speed(clip: Path, rounds: int) -> None:
 def tracing(clip: Path, rounds: int) -> None:
     # A share this small needs more rounds, and closer together, than fresh processes allow.
     print(child("tracing", clip, 6 * rounds))
+    print(child("writing", clip, rounds))
 
 
 def app(*arguments: str | Path, env: dict[str, str] | None = None) -> Process:

@@ -83,8 +83,7 @@ class Parent(Site):
         self._kill()
         for reader in self._readers:
             reader.join(1)
-        for link in self._links.values():
-            link.close()
+        _close(self._links)
 
     def _kill(self) -> None:
         self._done.update(self._links)
@@ -185,11 +184,16 @@ def _connect(run: "Run") -> dict[int, dict[int, Link]]:
     return links
 
 
+def _close(links: dict[int, Link]) -> None:
+    for link in links.values():
+        link.close()
+
+
 def _keep(links: dict[int, dict[int, Link]], site: int) -> dict[int, Link]:
     """Close the others' ends, or nobody would see a process go."""
     for owner, own in links.items():
-        for link in own.values() if owner != site else ():
-            link.close()
+        if owner != site:
+            _close(own)
     return links[site]
 
 
@@ -202,6 +206,6 @@ def _fork(run: "Run", lane: int, links: dict[int, dict[int, Link]]) -> int:
     if pid == 0:
         own = _keep(links, lane)
         # A process that an actor forks would keep these open, and hide the worker's death.
-        os.register_at_fork(after_in_child=lambda: [link.close() for link in own.values()])
+        os.register_at_fork(after_in_child=functools.partial(_close, own))
         worker.work(run, lane, own)
     return pid
