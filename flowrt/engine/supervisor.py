@@ -121,13 +121,13 @@ class Supervisor:
         for chore in self.chores:
             chore()
         if now > self._next_sweep:
-            self._next_sweep = now + common.flush_interval_ns // 2
+            self._next_sweep = now + common.flush_interval_ns // 5
             for sweep in self.sweeps:
                 sweep()
 
     def _flush_the_idle(self) -> None:
         """Actors that fire flush for themselves. This is for those asleep or stuck."""
-        overdue = clock() - 2 * self._common.flush_interval_ns
+        overdue = clock() - self._common.flush_interval_ns * 6 // 5
         for life in self._lives:
             if life.node.recorder.flushed_at < overdue:
                 life.node.recorder.flush()

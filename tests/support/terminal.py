@@ -12,7 +12,13 @@ from support.command import COMMAND, environment
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
 # A session leader takes the first terminal that it opens for its own, which makes Ctrl-C a signal.
-_LAUNCH = "import os, sys; os.open(os.ttyname(0), os.O_RDWR); os.execv(sys.argv[1], sys.argv[1:])"
+# A shell ignores that signal in what it runs in the background, and children inherit that.
+_LAUNCH = """
+import os, signal, sys
+os.open(os.ttyname(0), os.O_RDWR)
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Terminal:
