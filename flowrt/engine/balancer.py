@@ -75,7 +75,7 @@ class Balancer:
         by_lane: dict[Lane, list[Load]] = defaultdict(list)
         for life in self._lives:
             if life.stage in ("start", "firing"):
-                by_lane[life.lane].append(self._measure(life, now - self._since))
+                by_lane[life.destination].append(self._measure(life, now - self._since))
         self._since = now
         self._window = min(self._window * 5 // 4, max(LONGEST_WINDOW_NS, self._shortest))
         for lane in list(by_lane):

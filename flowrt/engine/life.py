@@ -32,6 +32,8 @@ class Life:
         self, node: Node, lane: Lane, common: Common, retire: Callable[[Node, Reason], None]
     ) -> None:
         self.node, self.lane = node, lane
+        #: The lane that it is on, or on its way to.
+        self.destination = lane
         self.stage: Stage = "start"
         #: Whether the run has stopped waiting for this actor, gone or not.
         self.has_left = False
@@ -53,6 +55,7 @@ class Life:
 
     def move_to(self, lane: Lane) -> None:
         """Go on firing on another lane, from the end of the current burst."""
+        self.destination = lane
         self.node.parking.move(lane.roster, functools.partial(self._spawn, lane))
 
     def stop(self, *, cancel: bool) -> None:

@@ -50,8 +50,9 @@ def crunch():
 def test_stages_that_release_the_gil_end_up_apart(work):
     sink = Until(lambda threads: threads[0] != threads[1])
     trace = fr.run(chain(blanks(), note(work=work), note(work=work), sink, capacity=4)).trace
-    last_lane = {event["actor"]: event["lane"] for event in dumped(trace, "firing")}
-    assert last_lane["note"] != last_lane["note_2"]
+    last = len(sink.items) - 1
+    lanes = {e["actor"]: e["lane"] for e in dumped(trace, "firing") if e["firing"] == last}
+    assert lanes["note"] != lanes["note_2"]
 
 
 def test_light_stages_stay_together():
