@@ -26,10 +26,8 @@ LONG_FIRING_NS = 40_000
 CROWDED, LIGHT = 0.6, 0.1
 #: An actor that uses the CPU for less than this share of its firings is sleeping or blocked.
 WAITING = 0.4
-#: A light actor looks slow in a window in which its thread was preempted, but not in so many.
+#: A light actor looks slow in a window in which its thread was held up, but not in so many.
 ENOUGH_WINDOWS = 3
-#: A single firing of this length is evidence enough.
-STUCK_NS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class Balancer:
         now = Reading(before.busy_ns + busy, recorder.cpu_ns, before.fired + fired, long_windows)
         self._readings[life] = now
         is_stuck = life.lane.running is life and recorder.busy_for_ns > window // 2
-        is_long = long_windows >= ENOUGH_WINDOWS or recorder.busy_for_ns > STUCK_NS
+        is_long = long_windows >= ENOUGH_WINDOWS
         is_parallel = is_long and busy >= LIGHT * window and life.gil_freedom > 0.5
         is_waiting = is_parallel and now.cpu_ns - before.cpu_ns < WAITING * busy
         return Load(life, busy / window, is_parallel, is_waiting, is_stuck or life in self._fixed)
