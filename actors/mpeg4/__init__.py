@@ -3,7 +3,6 @@
 Importing this package loads Numba.
 """
 
-from flowrt.actors.mpeg4._network import decoder
-from flowrt.actors.mpeg4._stages import Grain
+from flowrt.actors.mpeg4._network import Grain, decoder
 
 __all__ = ["Grain", "decoder"]

@@ -2,13 +2,14 @@
 
 The standard only bounds an IDCT's error, but errors add up from picture to picture unless the
 decoder rounds as the encoder did. So these give the very results of FFmpeg's "simple" IDCT and of
-Xvid's. Both transform the rows as a matrix product, then all eight columns at once.
+Xvid's. Both transform all eight rows at once, turn the block, and then do the columns at once.
+`PLACES` lays a block out for the first pass: four vectors, each with two frequencies of every row.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flowrt.actors.mpeg4._tokens import VOP, Block, Blocks, Boxed
+from flowrt.actors.mpeg4._tokens import PAIRED, VOP, Blocks, Vops
 from flowrt.kernels import inline, kernel, reads, simd, writes
 from flowrt.kernels.simd import Vector
 
@@ -24,71 +25,60 @@ def _basis(cosines: tuple[int, ...]) -> NDArray[np.int16]:
     return turn[np.outer(np.arange(8), 2 * np.arange(8) + 1) % 32]
 
 
-def _paired(basis: NDArray[np.int16]) -> NDArray[np.int16]:
-    """`basis` with each two frequencies interleaved, as `dot_pairs` takes them."""
-    return basis.reshape(4, 2, 8).transpose(0, 2, 1).flatten()
+def _weights(bases: list[NDArray[np.int16]]) -> NDArray[np.int16]:
+    """From a basis for each of eight lines, weights by position, pair, line and frequency."""
+    return np.array(bases)[:, PAIRED, :4].reshape(8, 4, 2, 4).transpose(3, 1, 0, 2).flatten()
 
 
 @inline
-def _row_product(block: Block, row: int, weights: NDArray[np.int16]) -> Vector:
-    """One row of coefficients times a paired basis, as eight int32."""
-    total = simd.splat(0, np.int32, 8)
-    for pair in range(4):
-        coefficients = simd.repeat(simd.load(block, 8 * row + 2 * pair, 2), 8)
-        total += simd.dot_pairs(coefficients, simd.load(weights, 16 * pair, 16))
-    return total
+def _term(block: Vector, weights: NDArray[np.int16], position: int) -> tuple[Vector, Vector]:
+    """What the even and the odd frequencies give at a position of each line."""
+    at = 64 * position
+    even = simd.dot_pairs(simd.part(block, 0, 16), simd.load(weights, at, 16))
+    even += simd.dot_pairs(simd.part(block, 16, 16), simd.load(weights, at + 16, 16))
+    odd = simd.dot_pairs(simd.part(block, 32, 16), simd.load(weights, at + 32, 16))
+    odd += simd.dot_pairs(simd.part(block, 48, 16), simd.load(weights, at + 48, 16))
+    return even, odd
 
 
 @inline
-def _store_mirrored(block: Block, row: int, even: Vector, odd: Vector, shift: int) -> None:
-    """Even frequencies are symmetric about the block's middle, and odd ones change sign."""
-    simd.store(block, 8 * row, simd.saturate((even + odd) >> shift, np.int16))
-    simd.store(block, 8 * (7 - row), simd.saturate((even - odd) >> shift, np.int16))
+def _join(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
+    return simd.concatenate(simd.concatenate(a, b), simd.concatenate(c, d))
 
 
-_SIMPLE = _basis((22725, 21407, 19266, 16383, 12873, 8867, 4520))
-_SIMPLE_ROWS = _paired(_SIMPLE)
+@inline
+def _transform(block: Vector, weights: NDArray[np.int16], bias: Vector, shift: int) -> Vector:
+    """Eight lines transformed, as int32 by position and then by line.
+
+    Even frequencies are symmetric about the block's middle, and odd ones change sign.
+    """
+    even0, odd0 = _term(block, weights, 0)
+    even1, odd1 = _term(block, weights, 1)
+    even2, odd2 = _term(block, weights, 2)
+    even3, odd3 = _term(block, weights, 3)
+    even0, even1, even2, even3 = even0 + bias, even1 + bias, even2 + bias, even3 + bias
+    near = _join(even0 + odd0, even1 + odd1, even2 + odd2, even3 + odd3)
+    far = _join(even3 - odd3, even2 - odd2, even1 - odd1, even0 - odd0)
+    return simd.concatenate(near, far) >> shift
+
+
+_SIMPLE = _weights(8 * [_basis((22725, 21407, 19266, 16383, 12873, 8867, 4520))])
 _SIMPLE_COLUMN_SHIFT = 20
 _SIMPLE_COLUMN_BIAS = 32 * 16383  # Nearly a half.
-_AC_LANES = np.array([0, -1, -1, -1, -1, -1, -1, -1], np.int16)
-
-# By position, the weights of the frequencies in the order in which the columns' pass pairs them.
-_SIMPLE_COLUMNS = _SIMPLE[[0, 4, 2, 6, 1, 3, 5, 7]].T.copy()
+_turn_pairs = simd.shuffler(np.arange(32).reshape(8, 4).T.flat)
 
 
 @inline
-def _simple_row(block: Block, row: int) -> Vector:
-    total = _row_product(block, row, _SIMPLE_ROWS) + _ROW_HALF
+def _simple_idct(block: Vector) -> Vector:
     # A row with nothing but a DC weights it by 16384, not 16383. Only a large DC shows that.
-    dc = block[8 * row]
-    if abs(dc) >= _ROW_HALF and not simd.any_set(
-        simd.load(block, 8 * row, 8) & simd.load(_AC_LANES, 0, 8)
-    ):
-        total += dc
-    return total >> _ROW_SHIFT
-
-
-@inline
-def _simple_rows(block: Block, first: int, second: int) -> Vector:
-    """Two transformed rows, interleaved as int16."""
-    low, high = _simple_row(block, first), _simple_row(block, second)
-    return simd.reinterpret((low & 0xFFFF) | (high << 16), np.int16)
-
-
-@inline
-def _simple_column_term(rows: Vector, position: int, pair: int) -> Vector:
-    weights = simd.load(_SIMPLE_COLUMNS, 8 * position + 2 * pair, 2)
-    return simd.dot_pairs(rows, simd.repeat(weights, 8))
-
-
-@inline
-def _simple_idct(block: Block) -> None:
-    rows04, rows26 = _simple_rows(block, 0, 4), _simple_rows(block, 2, 6)
-    rows13, rows57 = _simple_rows(block, 1, 3), _simple_rows(block, 5, 7)
-    for y in range(4):
-        even = _simple_column_term(rows04, y, 0) + _simple_column_term(rows26, y, 1)
-        odd = _simple_column_term(rows13, y, 2) + _simple_column_term(rows57, y, 3)
-        _store_mirrored(block, y, even + _SIMPLE_COLUMN_BIAS, odd, _SIMPLE_COLUMN_SHIFT)
+    pairs = simd.reinterpret(block, np.int32)
+    first = simd.part(pairs, 0, 8)
+    ac = first >> 16 | simd.part(pairs, 8, 8) | simd.part(pairs, 16, 8) | simd.part(pairs, 24, 8)
+    bias = simd.where(ac, 0, first << 16 >> 16) + _ROW_HALF
+    rows = simd.saturate(_transform(block, _SIMPLE, bias, _ROW_SHIFT), np.int16)
+    columns = simd.reinterpret(_turn_pairs(simd.reinterpret(rows, np.int32)), np.int16)
+    bias = simd.splat(_SIMPLE_COLUMN_BIAS, np.int32, 8)
+    return simd.saturate(_transform(columns, _SIMPLE, bias, _SIMPLE_COLUMN_SHIFT), np.int16)
 
 
 # Xvid folds a cosine of the columns' pass into each row's weights, which leaves tangents there.
@@ -98,46 +88,44 @@ _XVID_COSINES = (
     (29692, 27969, 25172, 21407, 16819, 11585, 5906),
     (26722, 25172, 22654, 19266, 15137, 10426, 5315),
 )
-_XVID_ROWS = np.array([_paired(_basis(_XVID_COSINES[k])) for k in (0, 1, 2, 3, 0, 3, 2, 1)])
-_XVID_ROW_BIAS = np.array([65536, 3597, 2260, 1203, 0, 120, 512, 512], np.int32)
+_XVID = _weights([_basis(_XVID_COSINES[(0, 1, 2, 3, 0, 3, 2, 1)[row]]) for row in PAIRED])
+_XVID_ROW_BIAS = np.array([65536, 3597, 2260, 1203, 0, 120, 512, 512], np.int32)[PAIRED]
 _XVID_COLUMN_SHIFT = 6
 # tan(k pi / 16) for k of 1 to 3, and cos(pi / 4) / 2, as 16-bit fractions.
 _TAN1, _TAN2, _TAN3, _HALF_COS4 = 13036, 27146, 43790, 23170
+_turn = simd.shuffler(np.arange(64).reshape(8, 8).T[np.argsort(PAIRED)].flat)
 
 
 @inline
-def _xvid_row(block: Block, row: int) -> Vector:
-    return (_row_product(block, row, _XVID_ROWS[row]) + _XVID_ROW_BIAS[row]) >> _ROW_SHIFT
-
-
-@inline
-def _xvid_rotate(block: Block, first: int, second: int, tangent: int) -> tuple[Vector, Vector]:
+def _rotate(a: Vector, b: Vector, tangent: int) -> tuple[Vector, Vector]:
     """Two transformed rows, turned through the angle of `tangent`."""
-    a, b = _xvid_row(block, first), _xvid_row(block, second)
     return a + (b * tangent >> 16), (a * tangent >> 16) - b
 
 
 @inline
-def _xvid_idct(block: Block) -> None:
-    row0, row4 = _xvid_row(block, 0), _xvid_row(block, 4)
-    cos26, sin26 = _xvid_rotate(block, 2, 6, _TAN2)
-    cos17, sin17 = _xvid_rotate(block, 1, 7, _TAN1)
-    cos35, sin35 = _xvid_rotate(block, 3, 5, _TAN3)
+def _xvid_idct(block: Vector) -> Vector:
+    rows = _turn(_transform(block, _XVID, simd.load(_XVID_ROW_BIAS, 0, 8), _ROW_SHIFT))
+    row0, row4 = simd.part(rows, 0, 8), simd.part(rows, 32, 8)
+    cos17, sin17 = _rotate(simd.part(rows, 8, 8), simd.part(rows, 56, 8), _TAN1)
+    cos26, sin26 = _rotate(simd.part(rows, 16, 8), simd.part(rows, 48, 8), _TAN2)
+    cos35, sin35 = _rotate(simd.part(rows, 24, 8), simd.part(rows, 40, 8), _TAN3)
     cosines, sines = cos17 - cos35, sin17 + sin35
+    even0, even3 = row0 + row4 + cos26, row0 + row4 - cos26
+    even1, even2 = row0 - row4 + sin26, row0 - row4 - sin26
+    odd0, odd3 = cos17 + cos35, sin17 - sin35
     odd1 = 2 * ((cosines + sines) * _HALF_COS4 >> 16)
     odd2 = 2 * ((cosines - sines) * _HALF_COS4 >> 16)
-    _store_mirrored(block, 0, row0 + row4 + cos26, cos17 + cos35, _XVID_COLUMN_SHIFT)
-    _store_mirrored(block, 1, row0 - row4 + sin26, odd1, _XVID_COLUMN_SHIFT)
-    _store_mirrored(block, 2, row0 - row4 - sin26, odd2, _XVID_COLUMN_SHIFT)
-    _store_mirrored(block, 3, row0 + row4 - cos26, sin17 - sin35, _XVID_COLUMN_SHIFT)
+    near = _join(even0 + odd0, even1 + odd1, even2 + odd2, even3 + odd3)
+    far = _join(even3 - odd3, even2 - odd2, even1 - odd1, even0 - odd0)
+    return simd.saturate(simd.concatenate(near, far) >> _XVID_COLUMN_SHIFT, np.int16)
 
 
 @kernel(reads(VOP), writes(np.int16, 2))
-def idct(header: Boxed, blocks: Blocks) -> None:
-    """Turn the coefficients in `blocks` into samples, in place."""
-    if header[0].xvid_idct:
-        for index in range(len(blocks)):
-            _xvid_idct(blocks[index])
+def idct(vops: Vops, blocks: Blocks) -> None:
+    """Turn the coefficients in `blocks` into samples, row by row, in place."""
+    if vops[0].xvid_idct:
+        for at in range(0, blocks.size, 64):
+            simd.store(blocks, at, _xvid_idct(simd.load(blocks, at, 64)))
     else:
-        for index in range(len(blocks)):
-            _simple_idct(blocks[index])
+        for at in range(0, blocks.size, 64):
+            simd.store(blocks, at, _simple_idct(simd.load(blocks, at, 64)))

@@ -9,74 +9,106 @@ A frame is one array, so that one stride serves all three planes:
     +-----+-----+
 """
 
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
 import numpy as np
 
-from flowrt.actors.mpeg4._tokens import VOP, Boxed, Bytes
-from flowrt.kernels import inline, kernel, reads, simd, writes
+from flowrt.actors.mpeg4._tokens import Bytes, Frame
+from flowrt.kernels import Record, inline, simd
 
 BORDER = 32
 """Of luminance; chrominance has half. A block further out than this sees the same samples."""
 
-Y, CB, CR = range(3)
+_GREY = 128
 
-GREY = 128
-"""What stands in for a missing reference."""
+Window: TypeAlias = tuple[slice, slice]
 
 
+class Layout(NamedTuple):
+    """The flat index of each plane's top left sample, and the step from line to line."""
+
+    y: int
+    cb: int
+    cr: int
+    stride: int
+
+
+@inline
 def frame_shape(columns: int, rows: int) -> tuple[int, int]:
     """The shape of a frame of so many macroblocks."""
     return (16 * rows + 2 * BORDER) * 3 // 2, 16 * columns + 2 * BORDER
 
 
 @inline
-def corner(samples: Bytes, plane: int) -> tuple[int, int]:
-    """The row and column of a plane's top left sample."""
-    height, stride = samples.shape
-    if plane == Y:
-        return BORDER, BORDER
-    return height // 3 * 2 + BORDER // 2, (plane - CB) * (stride // 2) + BORDER // 2
+def layout_of(shape: tuple[int, int]) -> Layout:
+    height, stride = shape
+    cb = (height // 3 * 2 + BORDER // 2) * stride + BORDER // 2
+    return Layout(BORDER * stride + BORDER, cb, cb + stride // 2, stride)
+
+
+def or_grey(reference: Frame, shape: tuple[int, int]) -> Frame:
+    """`reference` if it has that shape, or else a stand-in."""
+    return reference if reference.shape == shape else np.full(shape, _GREY, np.uint8)
+
+
+def visible_windows(width: int, height: int) -> list[Window]:
+    """What to index a frame with, for Y, Cb and Cr without their borders."""
+    *origins, stride = layout_of(frame_shape((width + 15) // 16, (height + 15) // 16))
+    sizes = [(width, height), *2 * [((width + 1) // 2, (height + 1) // 2)]]
+    corners = [divmod(origin, stride) for origin in origins]
+    return [
+        (slice(top, top + down), slice(left, left + across))
+        for (top, left), (across, down) in zip(corners, sizes, strict=True)
+    ]
 
 
 @inline
-def origin(samples: Bytes, plane: int) -> int:
-    """The flat index of a plane's top left sample."""
-    top, left = corner(samples, plane)
-    stride: int = samples.shape[1]
-    return top * stride + left
+def copy_lines(source: Bytes, start: int, target: Bytes, at: int, count: int) -> None:
+    """Copy `count` samples, a multiple of 128, as eight lines of a frame are."""
+    for offset in range(0, count, 128):
+        simd.store(target, at + offset, simd.load(source, start + offset, 128))
 
 
-def visible_planes(samples: Bytes, width: int, height: int) -> tuple[Bytes, Bytes, Bytes]:
-    """Views of Y, Cb and Cr without their borders."""
-    half_width, half_height = (width + 1) // 2, (height + 1) // 2
-    (top, left), (_, right) = corner(samples, CB), corner(samples, CR)
-    return (
-        samples[BORDER : BORDER + height, BORDER : BORDER + width],
-        samples[top : top + half_height, left : left + half_width],
-        samples[top : top + half_height, right : right + half_width],
-    )
+def _border_filler(size: int) -> Callable[[Record, int, Bytes, int], None]:
+    """Fills a plane's border round one row of macroblocks, each of `size` samples there."""
+    border, subsampling = BORDER * size // 16, 16 // size
+
+    @inline
+    def repeat_line(frame: Bytes, line: int, first: int, count: int, length: int) -> None:
+        for start in range(first, first + count * frame.shape[1], frame.shape[1]):
+            for x in range(0, length - border, border):
+                simd.store(frame, start + x, simd.load(frame, line + x, border))
+            last = length - border
+            simd.store(frame, start + last, simd.load(frame, line + last, border))
+
+    @inline
+    def fill(vop: Record, row: int, frame: Bytes, origin: int) -> None:
+        stride, coded_width, coded_height = frame.shape[1], size * vop.columns, size * vop.rows
+        width, height = coded_width, coded_height
+        if vop.visible_edge:
+            width, height = -(-vop.width // subsampling), -(-vop.height // subsampling)
+        for line in range(origin + size * row * stride, origin + size * (row + 1) * stride, stride):
+            right = simd.repeat(simd.load(frame, line + width - 1, 1), border)
+            simd.store(frame, line - border, simd.repeat(simd.load(frame, line, 1), border))
+            simd.store(frame, line + width, right)
+            simd.store(frame, line + coded_width, right)
+        top, length = origin - border, coded_width + 2 * border
+        if row == 0:
+            repeat_line(frame, top, top - border * stride, border, length)
+        if row == vop.rows - 1:
+            bottom = top + (height - 1) * stride
+            repeat_line(frame, bottom, bottom + stride, coded_height - height + border, length)
+
+    return fill
+
+
+_fill_luminance, _fill_chrominance = _border_filler(16), _border_filler(8)
 
 
 @inline
-def _pad_plane(samples: Bytes, start: int, width: int, height: int, border: int) -> None:
-    stride = samples.shape[1]
-    last_row = start + (height - 1) * stride
-    for row in range(start, last_row + 1, stride):
-        left = simd.repeat(simd.load(samples, row, 1), 16)
-        right = simd.repeat(simd.load(samples, row + width - 1, 1), 16)
-        for x in range(0, border, 16):
-            simd.store(samples, row - border + x, left)
-            simd.store(samples, row + width + x, right)
-    for step in range(stride, (border + 1) * stride, stride):
-        for x in range(-border, width + border, 8):
-            simd.store(samples, start - step + x, simd.load(samples, start + x, 8))
-            simd.store(samples, last_row + step + x, simd.load(samples, last_row + x, 8))
-
-
-@kernel(reads(VOP), writes(np.uint8, 2))
-def pad(header: Boxed, samples: Bytes) -> None:
-    """Fill the borders of a frame."""
-    vop = header[0]
-    for plane in range(3):
-        size = 16 if plane == Y else 8
-        border = BORDER * size // 16
-        _pad_plane(samples, origin(samples, plane), size * vop.columns, size * vop.rows, border)
+def fill_border(vop: Record, row: int, frame: Bytes, layout: Layout) -> None:
+    """Fill the part of the border that repeats a finished row of macroblocks."""
+    _fill_luminance(vop, row, frame, layout.y)
+    for origin in (layout.cb, layout.cr):
+        _fill_chrominance(vop, row, frame, origin)

@@ -1,171 +1,239 @@
-"""Motion compensation: a prediction from the reference, plus the decoded blocks (7.6)."""
+"""Motion compensation: predictions from the references, plus the decoded blocks (7.6).
+
+A frame is built one row of macroblocks at a time, while that row is in the cache. The row starts
+as a copy of the past reference, which is all that most macroblocks need. The rest of its work is
+first sorted into queues, without a branch, so that each loop then does one kind of thing.
+"""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
-from flowrt.actors.mpeg4._layout import CB, CR, Y, corner, origin
-from flowrt.actors.mpeg4._tokens import MACROBLOCK, VOP, Block, Blocks, Boxed, Bytes, Macroblocks
-from flowrt.kernels import Record, inline, kernel, reads, simd, writes
+from flowrt.actors.mpeg4._interpolate import FILTER_LINES, Brush
+from flowrt.actors.mpeg4._layout import BORDER, Layout, copy_lines, fill_border, layout_of
+from flowrt.actors.mpeg4._predict import predictor
+from flowrt.actors.mpeg4._predict_warped import predict_warped
+from flowrt.actors.mpeg4._tokens import (
+    B_VOP,
+    BACKWARD,
+    BIDIRECTIONAL,
+    FORWARD,
+    INTRA,
+    MACROBLOCK,
+    MAX_SIDE,
+    VOP,
+    WARPED,
+    Blocks,
+    Boxed,
+    Bytes,
+    Macroblocks,
+    Vops,
+)
+from flowrt.kernels import Record, inline, kernel, reads, scalar, simd, writes
 
-# Sixteenths of a sample, rounded to halves: from the sum of four vectors to the chrominance's.
-_TO_HALF_SAMPLES = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2], np.int8)
+Compensator: TypeAlias = Callable[
+    [Boxed, Vops, int, int, Macroblocks, Blocks, Bytes, Bytes, Bytes], int
+]
 
-# By pattern, the first block that it holds.
-_FIRST_BLOCK = np.array([6 - pattern.bit_length() for pattern in range(64)], np.int8)
+# A queue is numbered by its pass and its macroblocks' division. The passes are FORWARD, BACKWARD,
+# and BIDIRECTIONAL, which blends a backward prediction with the forward one.
+_DIVISIONS = 4
+_IDLE = 3 * _DIVISIONS
+_MOST_COLUMNS = MAX_SIDE // 16
 
+WORKSPACE = np.dtype(
+    [
+        ("scratch", np.int16, (FILTER_LINES, 16)),
+        ("lengths", np.int64, (_IDLE + 4,)),
+        ("queues", np.int16, (_IDLE + _DIVISIONS, _MOST_COLUMNS)),  # of macroblocks' indices
+        ("coded", np.int16, (6 * _MOST_COLUMNS + 8,)),  # for each block, its column and _KIND
+        ("origins", np.int64, (16,)),  # by place, where column 0 has that block
+    ],
+    align=True,
+)
 
-def _interpolator(size: int) -> Callable[[Bytes, int, int, int, int, Bytes, int], None]:
-    """The half-sample prediction of a square of `size`, between flat indices of two frames."""
-
-    @inline
-    def row_sum(reference: Bytes, source: int) -> simd.Vector:
-        left = simd.convert(simd.load(reference, source, size), np.uint16)
-        return left + simd.convert(simd.load(reference, source + 1, size), np.uint16)
-
-    @inline
-    def interpolate(
-        reference: Bytes,
-        source: int,
-        half_x: int,
-        half_y: int,
-        rounding: int,
-        frame: Bytes,
-        target: int,
-    ) -> None:
-        stride = frame.shape[1]
-        if half_x & half_y:
-            above = row_sum(reference, source)
-            for y in range(size):
-                below = row_sum(reference, source + (y + 1) * stride)
-                mean = (above + below + (2 - rounding)) >> 2
-                simd.store(frame, target + y * stride, simd.saturate(mean, np.uint8))
-                above = below
-        else:
-            # At a whole position this averages a sample with itself, which beats a branch.
-            beside = source + half_x + half_y * stride
-            for y in range(size):
-                a = simd.load(reference, source + y * stride, size)
-                b = simd.load(reference, beside + y * stride, size)
-                simd.store(frame, target + y * stride, simd.average(a, b) - ((a ^ b) & rounding))
-
-    return interpolate
-
-
-_interpolate_16, _interpolate_8 = _interpolator(16), _interpolator(8)
+# A block's kind is its place, which is its index or else _FIELD plus that, and whether it is intra.
+_FIELD, _REPLACES, _KIND_BITS = 8, 16, 5
 
 
-@inline
-def _displace(position: int, vector: int, size: int, limit: int) -> tuple[int, int]:
-    """Along one axis, where a square's prediction starts, and whether at a half sample.
+def _kinds(pattern: int, field_dct: int) -> list[int]:
+    coded = [index for index in range(6) if pattern & 32 >> index]
+    places = [index + (_FIELD if field_dct and index < 4 else 0) for index in coded]
+    return places + (8 - len(places)) * [0]
 
-    This is what keeps every read within the border, whatever the vector.
-    """
-    start = min(max(position + (vector >> 1), -size), limit)
-    return start, vector & 1 if start < limit else 0
+
+_KINDS = np.array([[_kinds(pattern, field) for pattern in range(64)] for field in (0, 1)], np.int16)
 
 
 @inline
-def _predict_whole(vop: Record, macroblock: Record, reference: Bytes, frame: Bytes) -> None:
-    stride, base = frame.shape[1], origin(frame, Y)
-    x, y = 16 * macroblock.column, 16 * macroblock.row
-    left, half_x = _displace(x, macroblock.vectors[0, 0], 16, 16 * vop.columns)
-    top, half_y = _displace(y, macroblock.vectors[0, 1], 16, 16 * vop.rows)
-    source, target = base + top * stride + left, base + y * stride + x
-    _interpolate_16(reference, source, half_x, half_y, vop.rounding_type, frame, target)
+def _enqueue(work: Record, queue: int, index: int) -> None:
+    length = work.lengths[queue & 15]
+    work.queues[queue & 15, length & (_MOST_COLUMNS - 1)] = index
+    work.lengths[queue & 15] = length + 1
 
 
 @inline
-def _predict_quarters(vop: Record, macroblock: Record, reference: Bytes, frame: Bytes) -> None:
-    stride, base = frame.shape[1], origin(frame, Y)
-    for block in range(4):
-        x, y = 16 * macroblock.column + 8 * (block & 1), 16 * macroblock.row + 8 * (block >> 1)
-        # With four vectors FFmpeg stops at the visible size, not at whole macroblocks.
-        left, half_x = _displace(x, macroblock.vectors[block, 0], 8, vop.width)
-        top, half_y = _displace(y, macroblock.vectors[block, 1], 8, vop.height)
-        source, target = base + top * stride + left, base + y * stride + x
-        _interpolate_8(reference, source, half_x, half_y, vop.rounding_type, frame, target)
+def _sort(work: Record, vop: Record, macroblocks: Macroblocks, first_column: int) -> int:
+    """Fill the queues, and list the coded blocks. Returns how many of those there are."""
+    simd.store(work.lengths, 0, simd.splat(0, np.int64, 16))
+    is_b_vop, count, index = vop.coding_type == B_VOP, 0, 0
+    for macroblock in macroblocks:
+        mode, division = macroblock.mode & 3, macroblock.division & 3
+        # In a B-VOP four vectors of zero are common, and come to the same as one.
+        moves = simd.any_set(simd.load(macroblock.vectors, 0, 8)) | (division > is_b_vop)
+        forward = (mode == FORWARD) | (mode == BIDIRECTIONAL)
+        _enqueue(work, division if forward & moves else _IDLE + (index & 3), index)
+        if is_b_vop:
+            backward = (mode == BACKWARD) | (mode == BIDIRECTIONAL)
+            _enqueue(work, _DIVISIONS * mode + division if backward else _IDLE + (index & 3), index)
+        kinds = simd.load(_KINDS, 512 * macroblock.field_dct + 8 * (macroblock.pattern & 63), 8)
+        shared = (first_column + index) << _KIND_BITS | _REPLACES * (mode == INTRA)
+        simd.store(work.coded, count, kinds + shared)
+        count += macroblock.block_count
+        index += 1
+    return count
 
 
 @inline
-def _chrominance_vector(macroblock: Record, axis: int) -> int:
-    vectors = macroblock.vectors
-    total = vectors[0, axis] + vectors[1, axis] + vectors[2, axis] + vectors[3, axis]
-    vector: int = 2 * (total >> 4) + _TO_HALF_SAMPLES[total & 15]
-    return vector
+def _add_blocks(work: Record, blocks: Blocks, row: int, frame: Bytes, layout: Layout) -> None:
+    stride = layout.stride
+    for index in range(4):
+        corner = layout.y + 16 * row * stride + 8 * (index & 1)
+        work.origins[index] = corner + 8 * (index >> 1) * stride
+        work.origins[_FIELD + index] = corner + (index >> 1) * stride
+    work.origins[4], work.origins[5] = layout.cb + 8 * row * stride, layout.cr + 8 * row * stride
+
+    for index in range(len(blocks)):
+        entry = work.coded[index] + 0
+        is_chrominance, is_field, is_intra = entry >> 2 & 1, entry >> 3 & 1, entry >> 4 & 1
+        target = work.origins[entry & 15] + (entry >> _KIND_BITS << 4 >> is_chrominance)
+        step = stride << is_field
+        for y in range(0, 8, 2):
+            upper, lower = target + y * step, target + (y + 1) * step
+            there = simd.concatenate(simd.load(frame, upper, 8), simd.load(frame, lower, 8))
+            prediction = simd.convert(there, np.int16) & (is_intra - 1)
+            samples = simd.saturate(
+                prediction + simd.load(blocks, 64 * index + 8 * y, 16), np.uint8
+            )
+            simd.store(frame, upper, simd.part(samples, 0, 8))
+            simd.store(frame, lower, simd.part(samples, 8, 8))
 
 
 @inline
-def _predict_chrominance(vop: Record, macroblock: Record, reference: Bytes, frame: Bytes) -> None:
-    stride = frame.shape[1]
-    x, y = 8 * macroblock.column, 8 * macroblock.row
-    width = vop.width >> 1 if macroblock.four_vectors else 8 * vop.columns
-    height = vop.height >> 1 if macroblock.four_vectors else 8 * vop.rows
-    left, half_x = _displace(x, _chrominance_vector(macroblock, 0), 8, width)
-    top, half_y = _displace(y, _chrominance_vector(macroblock, 1), 8, height)
-    for plane in range(CB, CR + 1):
-        base = origin(frame, plane)
-        source, target = base + top * stride + left, base + y * stride + x
-        _interpolate_8(reference, source, half_x, half_y, vop.rounding_type, frame, target)
-
-
-@inline
-def _block_target(macroblock: Record, index: int, frame: Bytes) -> int:
-    stride: int = frame.shape[1]
-    x: int = 8 * macroblock.column
-    y: int = 8 * macroblock.row
-    luminance = origin(frame, Y) + (2 * y + 8 * (index >> 1)) * stride + 2 * x + 8 * (index & 1)
-    chrominance = origin(frame, CB + (index & 1)) + y * stride + x
-    return luminance if index < 4 else chrominance
-
-
-@inline
-def _add_block(block: Block, intra: bool, frame: Bytes, target: int) -> None:
-    stride = frame.shape[1]
-    for y in range(8):
-        samples = simd.load(block, 8 * y, 8)
-        if not intra:
-            samples += simd.convert(simd.load(frame, target + y * stride, 8), np.int16)
-        simd.store(frame, target + y * stride, simd.saturate(samples, np.uint8))
-
-
-@inline
-def _copy_lines(reference: Bytes, frame: Bytes, first: int, count: int) -> None:
-    start, stop = first * frame.shape[1], (first + count) * frame.shape[1]
-    for index in range(start, stop, 128):  # Eight lines or sixteen are a multiple of that.
-        simd.store(frame, index, simd.load(reference, index, 128))
-
-
-@inline
-def _copy_row(row: int, reference: Bytes, frame: Bytes) -> None:
-    """Predict a whole row of macroblocks as standing still, which most do.
+def _copy_row(row: int, reference: Bytes, frame: Bytes, layout: Layout) -> None:
+    """Predict a whole row of macroblocks as standing still.
 
     Those that move gain too: one straight pass brings both frames' lines into the cache far
     sooner than fetching sixteen lines side by side.
     """
-    _copy_lines(reference, frame, corner(frame, Y)[0] + 16 * row, 16)
-    _copy_lines(reference, frame, corner(frame, CB)[0] + 8 * row, 8)
+    luminance = layout.y - BORDER + 16 * row * layout.stride
+    chrominance = layout.cb - BORDER // 2 + 8 * row * layout.stride
+    copy_lines(reference, luminance, frame, luminance, 16 * layout.stride)
+    copy_lines(reference, chrominance, frame, chrominance, 8 * layout.stride)
 
 
-@kernel(reads(VOP), reads(MACROBLOCK), reads(np.int16, 2), reads(np.uint8, 2), writes(np.uint8, 2))
-def compensate(
-    header: Boxed, macroblocks: Macroblocks, blocks: Blocks, reference: Bytes, frame: Bytes
-) -> None:
-    """Reconstruct `macroblocks` in `frame`. Both frames have the shape that the VOP calls for."""
-    vop, used = header[0], 0
-    for macroblock in macroblocks:
-        if macroblock.column == 0:
-            _copy_row(macroblock.row, reference, frame)
-        if simd.any_set(simd.load(macroblock.vectors, 0, 8)) | macroblock.four_vectors:
-            if macroblock.four_vectors:
-                _predict_quarters(vop, macroblock, reference, frame)
-            else:
-                _predict_whole(vop, macroblock, reference, frame)
-            _predict_chrominance(vop, macroblock, reference, frame)
-        pattern = macroblock.pattern & 63
-        while pattern:
-            index = _FIRST_BLOCK[pattern]
-            target = _block_target(macroblock, index, frame)
-            _add_block(blocks[used], macroblock.intra, frame, target)
-            pattern ^= 32 >> index
-            used += 1
+def _compensator(*, quarter_sample: bool) -> Compensator:
+    predict = predictor(quarter_sample=quarter_sample)
+
+    @inline
+    def predict_queued(
+        work: Record,
+        vop: Record,
+        macroblocks: Macroblocks,
+        first_column: int,
+        row: int,
+        past: Bytes,
+        future: Bytes,
+        frame: Bytes,
+    ) -> None:
+        layout = layout_of(frame.shape)
+        for queue in range(_IDLE if vop.coding_type == B_VOP else _DIVISIONS):
+            direction = FORWARD if queue < _DIVISIONS else BACKWARD
+            reference = past if direction == FORWARD else future
+            blends = queue >= _DIVISIONS * BIDIRECTIONAL
+            brush = Brush(reference, frame, vop.rounding_type & 1, blends, work.scratch)
+            for index in work.queues[queue][: work.lengths[queue]]:
+                column = first_column + index
+                if queue & 3 == WARPED:
+                    predict_warped(vop, column, row, reference, frame, layout)
+                else:
+                    predict(
+                        brush, layout, vop, macroblocks[index], direction, 16 * column, 16 * row
+                    )
+
+    @inline
+    def compensate(
+        workspace: Boxed,
+        vops: Vops,
+        index: int,
+        first: int,
+        macroblocks: Macroblocks,
+        blocks: Blocks,
+        past: Bytes,
+        future: Bytes,
+        frame: Bytes,
+    ) -> int:
+        work, vop, layout = workspace[0], vops[index], layout_of(frame.shape)
+        row, column = divmod(first, vop.columns)
+        done, used = index * vop.columns * vop.rows, 0
+        while done < len(macroblocks) and row < vop.rows:
+            in_row = macroblocks[done : done + vop.columns - column]
+            if column == 0:
+                _copy_row(row, past, frame, layout)
+            count = _sort(work, vop, in_row, column)
+            predict_queued(work, vop, in_row, column, row, past, future, frame)
+            _add_blocks(work, blocks[used : used + count], row, frame, layout)
+            if column + len(in_row) == vop.columns:
+                fill_border(vop, row, frame, layout)
+            done, used, row, column = done + len(in_row), used + count, row + 1, 0
+        return used
+
+    return compensate
+
+
+_compensate_half = _compensator(quarter_sample=False)
+_compensate_quarter = _compensator(quarter_sample=True)
+
+_PARAMETERS = (
+    *(writes(WORKSPACE), reads(VOP), scalar(np.int64), scalar(np.int64)),
+    *(reads(MACROBLOCK), reads(np.int16, 2)),
+    *(reads(np.uint8, 2), reads(np.uint8, 2), writes(np.uint8, 2)),
+)
+
+
+@kernel(*_PARAMETERS)
+def half_sample_motion(
+    workspace: Boxed,
+    vops: Vops,
+    index: int,
+    first: int,
+    macroblocks: Macroblocks,
+    blocks: Blocks,
+    past: Bytes,
+    future: Bytes,
+    frame: Bytes,
+) -> int:
+    """Build in `frame` what a run has of its VOP at `index`. Returns the number of blocks used.
+
+    `blocks` begins with that VOP's. The three frames have the shape that it calls for.
+    """
+    return _compensate_half(workspace, vops, index, first, macroblocks, blocks, past, future, frame)
+
+
+@kernel(*_PARAMETERS)
+def quarter_sample_motion(
+    workspace: Boxed,
+    vops: Vops,
+    index: int,
+    first: int,
+    macroblocks: Macroblocks,
+    blocks: Blocks,
+    past: Bytes,
+    future: Bytes,
+    frame: Bytes,
+) -> int:
+    """The same for quarter-sample vectors, apart so that only their streams wait for compiling."""
+    return _compensate_quarter(
+        workspace, vops, index, first, macroblocks, blocks, past, future, frame
+    )

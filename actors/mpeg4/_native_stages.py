@@ -1,158 +1,94 @@
-"""The stages at the grain of one macroblock, where a firing is too short for Python.
+"""The actors from levels to frames at the fine grains, where a firing is too short for Python.
 
-The four that fire for each macroblock are native, over the same kernels as at the other grains.
-Compiled code holds only arrays and numbers and cannot log, so a header travels as an array of one
-record, and damage is counted in the tokens and reported by the frame store.
+They call the same kernels as at the other grains. Here a run is always a part of one VOP.
 """
 
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
 import flowrt as fr
-from flowrt.actors.mpeg4._damage import DamageLog
-from flowrt.actors.mpeg4._dequantise import PREDICTOR, dequantise
-from flowrt.actors.mpeg4._headers import Headers
-from flowrt.actors.mpeg4._idct import idct
-from flowrt.actors.mpeg4._layout import GREY, frame_shape
-from flowrt.actors.mpeg4._motion import compensate
-from flowrt.actors.mpeg4._parse import PARSER, parse
-from flowrt.actors.mpeg4._stages import Stage, completed
-from flowrt.actors.mpeg4._tokens import I_VOP, MACROBLOCK, VOP, Bytes, CodedVop, Vop
-from flowrt.actors.video import Picture
-
-Header: TypeAlias = Annotated[NDArray[np.void], VOP]
-Samples: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.uint8]]
+from flowrt.actors.mpeg4 import _stages
+from flowrt.actors.mpeg4._layout import frame_shape, or_grey
+from flowrt.actors.mpeg4._loading import load
+from flowrt.actors.mpeg4._motion import WORKSPACE, half_sample_motion, quarter_sample_motion
+from flowrt.actors.mpeg4._tokens import B_VOP, MACROBLOCK, VOP, Frame, References, Run, Vops
 
 
-class Macroblock(NamedTuple):
-    """A `Run` of one."""
+class Cut(fr.Actor, native=True):
+    """Sends a VOP on as rows, or as single macroblocks."""
 
-    header: Header
-    record: Annotated[NDArray[np.void], MACROBLOCK]
-    blocks: np.ndarray[tuple[int, int], np.dtype[np.int16]]
-    is_lost: bool
+    vop = fr.In[Run](writes=True)
+    out = fr.Out[Run]()
 
+    def __init__(self, *, into_rows: bool) -> None:
+        self._into_rows = into_rows
+        self._vops, self._macroblocks = np.zeros(1, VOP), np.zeros(0, MACROBLOCK)
+        self._blocks = np.zeros((0, 64), np.int16)
+        self._number = self._used = 0
 
-class Built(NamedTuple):
-    """A `Frame`, and what it lacked."""
-
-    header: Header
-    samples: Samples
-    lost: int
-    had_reference: bool
-
-
-def no_reference() -> Samples:
-    samples: Samples = np.empty((0, 0), np.uint8)
-    samples.setflags(write=False)
-    return samples
-
-
-class BoxedHeaders(Headers):
-    out = fr.Out[tuple[Header, Bytes]]()  # type: ignore[assignment]
-
-    def _send(self, coded: CodedVop) -> None:
-        self.out.put((coded.vop.boxed, coded.data))
-
-
-class Parse(fr.Actor, native=True):
-    coded = fr.In[tuple[Header, Bytes]]()
-    out = fr.Out[Macroblock]()
-
-    def __init__(self) -> None:
-        self._state, self._header = np.zeros(1, PARSER), np.zeros(1, VOP)
-        self._data: Bytes = np.frombuffer(b"", np.uint8)
-        self._remaining = 0
-
-    @fr.action(guard=lambda self: self._remaining)
+    @fr.action(guard=lambda self: self._number < len(self._macroblocks))
     def resume(self) -> None:
-        record, blocks = np.empty(1, MACROBLOCK), np.empty((6, 64), np.int16)
-        used, lost = parse(self._state, self._header, self._data, record, blocks)
-        self.out.put(Macroblock(self._header, record, blocks[:used], lost > 0))
-        self._remaining -= 1
+        length = self._vops[0]["columns"] if self._into_rows else 1
+        macroblocks = self._macroblocks[self._number : self._number + length]
+        count = 0
+        for macroblock in macroblocks:
+            count += macroblock["block_count"]
+        blocks = self._blocks[self._used : self._used + count]
+        self.out.put(Run(self._vops, macroblocks, blocks, self._number))
+        self._number += length
+        self._used += count
 
     @fr.action
-    def begin(self, coded: tuple[Header, Bytes]) -> None:
-        header, self._data = coded
-        self._header = header.copy()  # Once, or each stage that writes would copy it.
-        self._remaining = header[0]["columns"] * header[0]["rows"]
+    def begin(self, vop: Run) -> None:
+        self._vops, self._macroblocks, self._blocks, _ = vop
+        self._number = self._used = 0
         self.resume()
 
 
-class Dequantise(fr.Actor, native=True):
-    run = fr.In[Macroblock](writes=True)
-    out = fr.Out[Macroblock]()
-
-    def __init__(self) -> None:
-        self._state = np.zeros(1, PREDICTOR)
-
-    @fr.action
-    def reconstruct(self, run: Macroblock) -> None:
-        dequantise(self._state, run.header, run.record, run.blocks)
-        self.out.put(run)
+class Dequantise(_stages.Dequantise, native=True):
+    pass
 
 
-class Idct(fr.Actor, native=True):
-    run = fr.In[Macroblock](writes=True)
-    out = fr.Out[Macroblock]()
-
-    @fr.action
-    def transform(self, run: Macroblock) -> None:
-        idct(run.header, run.blocks)
-        self.out.put(run)
+class Idct(_stages.Idct, native=True):
+    pass
 
 
 class Motion(fr.Actor, native=True):
-    run = fr.In[Macroblock]()
-    reference = fr.In[Samples]()
-    out = fr.Out[Built]()
+    """Builds each frame from its runs and its references."""
+
+    run = fr.In[Run]()
+    references = fr.In[References]()
+    out = fr.Out[tuple[Annotated[Vops, VOP], tuple[Frame]]]()
 
     def __init__(self) -> None:
-        self._reference, self._frame = no_reference(), no_reference().copy()
-        self._remaining = self._lost = 0
-        self._has_reference = False
+        self._workspace = np.zeros(1, WORKSPACE)
+        self._frame = np.empty((0, 0), np.uint8)
+        self._past = self._future = np.frombuffer(b"", np.uint8).reshape(0, 0)  # read-only
+        self._remaining = 0
+
+    def start(self) -> None:
+        load(half_sample_motion, quarter_sample_motion)
 
     @fr.action(guard=lambda self: self._remaining)
-    def resume(self, run: Macroblock) -> None:
-        compensate(run.header, run.record, run.blocks, self._reference, self._frame)
-        self._remaining -= 1
-        self._lost += run.is_lost
-        if not self._remaining:
-            self.out.put(Built(run.header, self._frame, self._lost, self._has_reference))
-
-    @fr.action
-    def begin(self, run: Macroblock, reference: Samples) -> None:
-        columns, rows = run.header[0]["columns"], run.header[0]["rows"]
-        shape = frame_shape(columns, rows)
-        self._has_reference = reference.shape == shape
-        if self._has_reference:
-            self._reference = reference
+    def resume(self, run: Run) -> None:
+        work = self._workspace, run.vops, 0, run.first, run.macroblocks, run.blocks
+        if run.vops[0]["quarter_sample"]:
+            quarter_sample_motion(*work, self._past, self._future, self._frame)
         else:
-            self._reference = np.full(shape, GREY, np.uint8)
-        self._frame = np.empty(shape, np.uint8)
-        self._remaining, self._lost = columns * rows, 0
-        self.resume(run)
-
-
-class Store(Stage):
-    frame = fr.In[Built](writes=True)
-    reference = fr.Out[Samples]()
-    out = fr.Out[Picture]()
-
-    def __init__(self) -> None:
-        self._damage = DamageLog()
+            half_sample_motion(*work, self._past, self._future, self._frame)
+        self._remaining -= len(run.macroblocks)
+        if not self._remaining:
+            self.out.put((run.vops, (self._frame,)))
 
     @fr.action
-    def keep(self, frame: Built) -> None:
-        vop = Vop.from_buffer_copy(frame.header.tobytes())
-        if not frame.had_reference and vop.coding_type != I_VOP:
-            self._damage.report("a picture's reference is missing", picture=vop.number)
-        if frame.lost:
-            self._damage.report("a picture is damaged", picture=vop.number, macroblocks=frame.lost)
-        self.out.put(completed(vop, frame.samples))
-        self.reference.put(frame.samples)
-
-    def finish(self) -> None:
-        self._damage.conclude()
+    def begin(self, run: Run, references: References) -> None:
+        vop = run.vops[0]
+        shape = frame_shape(vop["columns"], vop["rows"])
+        self._future = or_grey(references.newer, shape)
+        self._past = (
+            or_grey(references.older, shape) if vop["coding_type"] == B_VOP else self._future
+        )
+        self._frame = np.empty(shape, np.uint8)
+        self._remaining = vop["columns"] * vop["rows"]
+        self.resume(run)

@@ -1,43 +1,48 @@
 """The decoder's wiring."""
 
-from typing import Any, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import _native_stages as native
 from flowrt.actors.mpeg4._headers import Headers
+from flowrt.actors.mpeg4._parser import Parse
 from flowrt.actors.mpeg4._split import Split
-from flowrt.actors.mpeg4._stages import Dequantise, Grain, Idct, Motion, Parse, Store
+from flowrt.actors.mpeg4._stages import Dequantise, Idct, Motion
+from flowrt.actors.mpeg4._store import Store, no_references
+
+Grain: TypeAlias = Literal["batch", "picture", "row", "macroblock"]
 
 # Room enough for actors to fire in bursts, and little enough for the tokens to stay in the cache.
-_CODED_CAPACITY = 16
-_RUN_CAPACITY = {"picture": 4, "row": 64, "macroblock": 256}
+_CODED_CAPACITY = 4
+_RUN_CAPACITY = {"batch": 1, "picture": 2, "row": 64, "macroblock": 256}
 
 
-def decoder(*, grain: Grain = "picture") -> fr.Network:
+def decoder(*, grain: Grain = "batch") -> fr.Network:
     """A network that takes `packets` of bytes, cut anywhere, and sends each `Picture` to `out`.
 
     Args:
-        grain: How much of a picture a token holds between the stages. The pictures are the same.
+        grain: How much a token holds between the stages. The pictures are the same.
     """
     if grain not in get_args(Grain):
         raise fr.InputError(f"The grain is one of {', '.join(get_args(Grain))}, not {grain!r}.")
-    stages: list[Any]
-    if grain == "macroblock":
-        stages = [Split(), native.BoxedHeaders().named("headers"), native.Parse()]
-        stages += [native.Dequantise(), native.Idct(), native.Motion(), native.Store()]
-        no_reference, lanes = native.no_reference(), (0, 0, 0, 0, 0, 0, 0)
-    else:
-        stages = [Split(), Headers(), Parse(grain), Dequantise(), Idct(), Motion(), Store()]
-        no_reference, lanes = None, (0, 0, 0, 0, 0, 1, 1)
-    split, headers, parse, dequantise, idct, motion, store = (
-        stage.on_lane(lane) for stage, lane in zip(stages, lanes, strict=True)
-    )
-
+    front: list[Any] = [Split(), Headers(batched=grain == "batch"), Parse()]
     net = fr.Network().named("decoder")
-    net.connect(split, headers, parse, capacity=_CODED_CAPACITY)
-    net.connect(parse, dequantise, idct, capacity=_RUN_CAPACITY[grain])
-    net.connect(idct, motion.run, capacity=2 * _RUN_CAPACITY[grain])  # Between the lanes.
+    net.connect(*(stage.on_lane(0) for stage in front), capacity=_CODED_CAPACITY)
+
+    source, capacity = front[-1], _RUN_CAPACITY[grain]
+    stages: list[Any]
+    if grain in ("row", "macroblock"):
+        source = native.Cut(into_rows=grain == "row").on_lane(1)
+        net.connect(front[-1], source, capacity=2)
+        stages, lanes = [native.Dequantise(), native.Idct(), native.Motion()], (1, 1, 1)
+    else:
+        stages, lanes = [Dequantise(), Idct(), Motion()], (0, 0, 1)
+    dequantise, idct, motion = (stage.on_lane(n) for stage, n in zip(stages, lanes, strict=True))
+    store = Store().on_lane(1)
+
+    net.connect(source, dequantise, idct, capacity=capacity)
+    net.connect(idct, motion.run, capacity=3 * capacity)  # Between the lanes.
     net.connect(motion, store, capacity=1)
-    net.connect(store.reference, motion.reference, capacity=1, initial=[no_reference])
-    net.expose(packets=split.packet, out=store.out)
+    net.connect(store.references, motion.references, capacity=1, initial=[no_references()])
+    net.expose(packets=front[0].packet, out=store.out)
     return net

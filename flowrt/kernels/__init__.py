@@ -4,6 +4,25 @@ Importing this package loads Numba. See docs/kernels.md.
 """
 
 from flowrt.kernels import simd
-from flowrt.kernels._compile import Record, compile_ahead, inline, kernel, reads, scalar, writes
+from flowrt.kernels._compile import (
+    Record,
+    compile_ahead,
+    inline,
+    kernel,
+    reads,
+    scalar,
+    subroutine,
+    writes,
+)
 
-__all__ = ["Record", "compile_ahead", "inline", "kernel", "reads", "scalar", "simd", "writes"]
+__all__ = [
+    "Record",
+    "compile_ahead",
+    "inline",
+    "kernel",
+    "reads",
+    "scalar",
+    "simd",
+    "subroutine",
+    "writes",
+]

@@ -1,13 +1,14 @@
 """Numba's disk cache, made to notice edits outside a kernel's own file.
 
 Numba keys a cached function on the one file that defines it, yet the machine code also holds
-every helper, table and vector operation that it uses. Here the key is a digest of every Python
-file in the kernel's folder and in this package.
+every helper, table and vector operation that it uses. Here the key is a digest of this package,
+of the kernel's file, and of the files in its folder that it imports, directly or through them.
 """
 
 import functools
 import hashlib
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,38 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
 from flowrt.kernels._checking import CHECK_BOUNDS
 
+_IMPORT = re.compile(r"^[ \t]*(?:from +(\S+) +)?import +(\([^)]*\)|.*)", re.MULTILINE)
+
 
 @functools.cache
-def _digest(folder: Path, pattern: str) -> bytes:
-    digest = hashlib.sha256()
-    for source in sorted(folder.glob(pattern)):
-        if source.is_file():  # An editor's lock file may be a dangling link.
-            digest.update(source.read_bytes())
-    return digest.digest()
+def _digest(source: Path) -> bytes:
+    # An editor's lock file may be a dangling link.
+    return hashlib.sha256(source.read_bytes()).digest() if source.is_file() else b""
+
+
+@functools.cache
+def _neighbours_imported(source: Path) -> set[Path]:
+    """The files beside `source` that its import statements may mean."""
+    text = source.read_text(errors="replace") if source.is_file() else ""
+    stems = {file.stem for file in source.parent.glob("*.py")}
+    named = set()
+    for module, names in _IMPORT.findall(text):
+        words = set(re.findall(r"\w+", names))
+        last = module.rpartition(".")[2]
+        from_package = module == "." or last == source.parent.name
+        if (from_package and words - stems) or source.parent.name in words:
+            named.add("__init__")
+        named |= {last, *words}
+    return {source.with_name(f"{stem}.py") for stem in named & stems}
+
+
+@functools.cache
+def _stamp(source: Path) -> bytes:
+    reached, pending = set(Path(__file__).parent.glob("**/*.py")), {source}
+    while pending:
+        reached |= pending
+        pending = set().union(*map(_neighbours_imported, pending)) - reached
+    return hashlib.sha256(b"".join(map(_digest, sorted(reached)))).digest()
 
 
 def disk_cache(function: Callable[..., Any]) -> Any:
@@ -32,10 +57,9 @@ def disk_cache(function: Callable[..., Any]) -> Any:
         cache = FunctionCache(function)
     except RuntimeError:  # The function has no file, or no folder can be written.
         return NullCache()
-    ours, theirs = Path(__file__).parent, Path(inspect.getfile(function)).parent
     cache._cache_file = IndexDataCacheFile(
         cache_path=cache.cache_path,
         filename_base=cache._impl.filename_base + ("-checked" if CHECK_BOUNDS else ""),
-        source_stamp=_digest(ours, "**/*.py") + _digest(theirs, "*.py"),
+        source_stamp=_stamp(Path(inspect.getfile(function))),
     )
     return cache

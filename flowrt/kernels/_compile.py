@@ -60,6 +60,11 @@ def inline(function: Function) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function) -> Function:
+    """Like `inline`, but called: for a long helper that is used in several places, or seldom."""
+    return register_jitable(**_OPTIONS)(function)
+
+
 def compile_ahead(
     kernels: Sequence[Callable[..., Any]], on_compile: Callable[[int], None] = lambda index: None
 ) -> None:

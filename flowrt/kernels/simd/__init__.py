@@ -5,24 +5,48 @@ A vector has an element type and a number of lanes, both fixed at compile time. 
 here exists in compiled code only.
 """
 
-from flowrt.kernels.simd._arithmetic import any_set, average, clip, dot_pairs
-from flowrt.kernels.simd._lanes import concatenate, convert, reinterpret, repeat, saturate, splat
-from flowrt.kernels.simd._memory import load, load_big_endian, store
+from flowrt.kernels.simd._arithmetic import (
+    absolute,
+    any_set,
+    average,
+    clip,
+    dot_pairs,
+    total,
+    where,
+)
+from flowrt.kernels.simd._lanes import (
+    concatenate,
+    convert,
+    part,
+    reinterpret,
+    repeat,
+    saturate,
+    shuffler,
+    splat,
+)
+from flowrt.kernels.simd._memory import gather, load, load_big_endian, prefetch, store
 from flowrt.kernels.simd._vector import Vector
 
 __all__ = [
     "Vector",
+    "absolute",
     "any_set",
     "average",
     "clip",
     "concatenate",
     "convert",
     "dot_pairs",
+    "gather",
     "load",
     "load_big_endian",
+    "part",
+    "prefetch",
     "reinterpret",
     "repeat",
     "saturate",
+    "shuffler",
     "splat",
     "store",
+    "total",
+    "where",
 ]

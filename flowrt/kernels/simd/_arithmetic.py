@@ -14,6 +14,7 @@ from flowrt.kernels.simd._vector import (
     Lowering,
     VectorType,
     broadcast,
+    call,
     clamp,
     operation,
     resize,
@@ -115,3 +116,44 @@ def any_set(vector: Any) -> Lowering:
         return builder.icmp_unsigned("!=", builder.bitcast(value, whole), whole(0))
 
     return types.boolean, emit
+
+
+@operation
+def where(condition: Any, chosen: Any, otherwise: Any) -> Lowering:
+    """`chosen` in the lanes where `condition` is other than zero, and `otherwise` in the rest."""
+    if _common_type(condition, chosen, otherwise) != condition:
+        return None
+
+    def emit(builder: Any, value: Any, first: Any, second: Any) -> Any:
+        return builder.select(
+            builder.icmp_unsigned("!=", value, condition.llvm(0)),
+            broadcast(builder, first, chosen, condition),
+            broadcast(builder, second, otherwise, condition),
+        )
+
+    return condition, emit
+
+
+@operation
+def absolute(vector: Any) -> Lowering:
+    """Each lane without its sign."""
+    if not isinstance(vector, VectorType) or not vector.element.signed:
+        return None
+
+    def emit(builder: Any, value: Any) -> Any:
+        zero = vector.llvm(0)
+        return builder.select(
+            builder.icmp_signed("<", value, zero), builder.sub(zero, value), value
+        )
+
+    return vector, emit
+
+
+@operation
+def total(vector: Any) -> Lowering:
+    """The sum of the lanes, wrapping round in their own type."""
+    if not isinstance(vector, VectorType):
+        return None
+    name = f"llvm.vector.reduce.add.v{vector.lanes}i{vector.element.bitwidth}"
+    signature = ir.FunctionType(vector.llvm.element, [vector.llvm])
+    return vector.element, lambda builder, value: call(builder, name, signature, value)

@@ -1,11 +1,14 @@
 """Making vectors, and changing their element type or number of lanes."""
 
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, SupportsIndex
 
 from numba.core import types
 
 from flowrt.kernels.simd._vector import (
     Lowering,
+    Vector,
     VectorType,
     broadcast,
     clamp,
@@ -73,6 +76,33 @@ def repeat(vector: Any, times: Any) -> Lowering:
     """The whole of `vector`, `times` over."""
     if not isinstance(vector, VectorType) or not isinstance(times, types.IntegerLiteral):
         return None
-    picks = list(range(vector.lanes)) * times.literal_value
+    return _picking(vector, list(range(vector.lanes)) * times.literal_value)
+
+
+@operation
+def part(vector: Any, start: Any, lanes: Any) -> Lowering:
+    """The `lanes` lanes from `start` on. Both are constants."""
+    constants = isinstance(start, types.IntegerLiteral) and isinstance(lanes, types.IntegerLiteral)
+    if not isinstance(vector, VectorType) or not constants:
+        return None
+    return _picking(vector, range(start.literal_value, start.literal_value + lanes.literal_value))
+
+
+def shuffler(picks: Iterable[SupportsIndex]) -> Callable[[Vector], Vector]:
+    """An operation that gives a vector's lanes numbered `picks`, like NumPy's `vector[picks]`.
+
+    Call this in Python, and its result in kernels.
+    """
+    lanes = [operator.index(pick) for pick in picks]
+
+    def pick(vector: Any) -> Lowering:
+        return _picking(vector, lanes) if isinstance(vector, VectorType) else None
+
+    return operation(pick)
+
+
+def _picking(vector: VectorType, picks: Sequence[int]) -> Lowering:
+    if not all(0 <= pick < vector.lanes for pick in picks):
+        return None
     result = VectorType(vector.element, len(picks))
-    return result, lambda builder, value, _: shuffle(builder, value, value, picks)
+    return result, lambda builder, value, *_: shuffle(builder, value, value, picks)

@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 from numba.core.registry import cpu_target
 
 from flowrt.kernels._checking import CHECK_BOUNDS
-from flowrt.kernels.simd._vector import Lowering, VectorType, operation, resize
+from flowrt.kernels.simd._vector import Lowering, VectorType, call, operation, resize
 
 _INT64 = ir.IntType(64)
 
@@ -79,3 +79,41 @@ def load_big_endian(array: Any, index: Any) -> Lowering:
         return builder.bswap(builder.load(builder.bitcast(address, _INT64.as_pointer()), align=1))
 
     return types.int64, emit
+
+
+@operation
+def prefetch(array: Any, index: Any) -> Lowering:
+    """Start fetching an element into the cache. Nothing is read, so any index will do."""
+    if not _is_addressable(array, index):
+        return None
+    flag = ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+
+    def emit(builder: Any, source: Any, at: Any) -> None:
+        context = cpu_target.target_context
+        data = context.make_array(array)(context, builder, source).data
+        address = builder.gep(data, [resize(builder, at, index, _INT64)])
+        for_reading, every_level, as_data = flag(0), flag(3), flag(1)
+        pointer = builder.bitcast(address, cgutils.voidptr_t)
+        call(builder, "llvm.prefetch.p0", signature, pointer, for_reading, every_level, as_data)
+
+    return types.none, emit
+
+
+@operation
+def gather(array: Any, indices: Any) -> Lowering:
+    """The element of `array` at each lane of `indices`."""
+    if not isinstance(indices, VectorType) or not _is_addressable(array, indices.element):
+        return None
+    one, result = VectorType(array.dtype, 1), VectorType(array.dtype, indices.lanes)
+
+    def emit(builder: Any, source: Any, places: Any) -> Any:
+        gathered = result.llvm(ir.Undefined)
+        for lane in map(_INT64, range(indices.lanes)):
+            at = resize(builder, builder.extract_element(places, lane), indices.element, _INT64)
+            loaded = builder.load(_address(builder, array, source, at, one), align=1)
+            element = builder.extract_element(loaded, _INT64(0))
+            gathered = builder.insert_element(gathered, element, lane)
+        return gathered
+
+    return result, emit

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.extending import intrinsic, models, register_model
 
 Vector: TypeAlias = Any
@@ -65,6 +65,11 @@ def operation(lower: Callable[..., Lowering]) -> Callable[..., Any]:
         parameters=[context, *signature.parameters.values()]
     )
     return intrinsic(prefer_literal=True)(define)
+
+
+def call(builder: Any, name: str, signature: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's own functions."""
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: Iterable[int]) -> Any:

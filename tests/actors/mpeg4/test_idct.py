@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from flowrt.actors.mpeg4._idct import idct
-from flowrt.actors.mpeg4._tokens import Vop
+from flowrt.actors.mpeg4._tokens import PLACES, VOP
 from flowrt.kernels import compile_ahead
 
 # By frequency and position.
@@ -15,8 +15,9 @@ DCT = COSINES / 2
 
 def transform(coefficients, *, xvid):
     compile_ahead([idct])
-    blocks = coefficients.astype(np.int16).reshape(-1, 64)
-    idct(Vop(xvid_idct=xvid).boxed, blocks)
+    vops, blocks = np.zeros(1, VOP), np.empty((len(coefficients), 64), np.int16)
+    vops["xvid_idct"], blocks[:, PLACES] = xvid, coefficients.reshape(-1, 64)
+    idct(vops, blocks)
     return blocks.reshape(-1, 8, 8).astype(np.int64)
 
 

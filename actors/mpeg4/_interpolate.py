@@ -1,0 +1,228 @@
+"""Samples between samples: at half positions (7.6.2.1), and at quarter positions (7.6.2.2).
+
+Everything works on lines of sixteen lanes. Blocks of eight are therefore taken in pairs, each of
+the two with a source of its own. Fractions select lanes rather than branches, which would be
+mispredicted half of the time.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowrt.actors.mpeg4._tokens import Bytes
+from flowrt.kernels import inline, simd
+from flowrt.kernels.simd import Vector
+
+FILTER_LINES = 3 + 17 + 3
+"""The lines that the quarter-sample filter needs room for: a block's, and their mirror images."""
+
+
+class Brush(NamedTuple):
+    """What a prediction is made from, and how it is laid down."""
+
+    reference: Bytes
+    frame: Bytes
+    rounding: int  # 1 to round halves down
+    blends: bool  # whether it is averaged with the prediction that the frame already has
+    scratch: NDArray[np.int16]  # FILTER_LINES of 16
+
+
+class Source(NamedTuple):
+    """A block's top left sample in the reference, and the fractions of a sample beyond it."""
+
+    at: int
+    right: int
+    down: int
+
+
+@inline
+def _put(brush: Brush, target: int, line: Vector) -> None:
+    if brush.blends:
+        line = simd.average(line, simd.load(brush.frame, target, 16))
+    simd.store(brush.frame, target, line)
+
+
+@inline
+def _put_apart(brush: Brush, target: int, apart: int, line: Vector) -> None:
+    frame = brush.frame
+    if brush.blends:
+        there = simd.concatenate(simd.load(frame, target, 8), simd.load(frame, target + apart, 8))
+        line = simd.average(line, there)
+    simd.store(frame, target, simd.part(line, 0, 8))
+    simd.store(frame, target + apart, simd.part(line, 8, 8))
+
+
+@inline
+def _by_half(left: int, right: int) -> Vector:
+    return simd.concatenate(simd.splat(left, np.int16, 8), simd.splat(right, np.int16, 8))
+
+
+@inline
+def _widened(reference: Bytes, at: int) -> Vector:
+    return simd.convert(simd.load(reference, at, 16), np.int16)
+
+
+@inline
+def _load_both(reference: Bytes, left: int, right: int) -> Vector:
+    return simd.concatenate(simd.load(reference, left, 16), simd.load(reference, right, 16))
+
+
+def _tap(size: int, offset: int) -> Callable[[Vector], Vector]:
+    """From `_load_both`, each lane's sample `offset` to the right, mirrored at its block's ends.
+
+    The right half of a block of sixteen is loaded one sample on, so as to reach the seventeenth.
+    """
+    places = np.pad(np.arange(size + 1), 4, "symmetric")[4 + offset :][:size]
+    picks = [*places, *places + 16] if size == 8 else [*places[:8], *places[8:] + 15]
+    # Each sample is paired with a zero, which widens it in the same instruction.
+    interleave = simd.shuffler([lane for pick in picks for lane in (pick, 32)])
+
+    @inline
+    def tap(samples: Vector) -> Vector:
+        padded = simd.concatenate(samples, simd.splat(0, np.uint8, 32))
+        return simd.reinterpret(interleave(padded), np.int16)
+
+    return tap
+
+
+_here, _beside = _tap(8, 0), _tap(8, 1)
+
+
+@inline
+def copy_16(brush: Brush, source: Source, target: int, stride: int) -> None:
+    for y in range(16):
+        _put(brush, target + y * stride, simd.load(brush.reference, source.at + y * stride, 16))
+
+
+@inline
+def half_16(brush: Brush, source: Source, target: int, stride: int) -> None:
+    """A block of 16x16 at half-sample precision."""
+    reference, at = brush.reference, source.at
+    if source.right & source.down:
+        above = _widened(reference, at) + _widened(reference, at + 1)
+        for y in range(16):
+            at += stride
+            below = _widened(reference, at) + _widened(reference, at + 1)
+            mean = (above + below + (2 - brush.rounding)) >> 2
+            _put(brush, target + y * stride, simd.saturate(mean, np.uint8))
+            above = below
+    else:
+        # At a whole position this averages a sample with itself.
+        beside = at + source.right + source.down * stride
+        for y in range(16):
+            a = simd.load(reference, at + y * stride, 16)
+            b = simd.load(reference, beside + y * stride, 16)
+            _put(brush, target + y * stride, simd.average(a, b) - ((a ^ b) & brush.rounding))
+
+
+@inline
+def _sums_across(reference: Bytes, left: int, right: int, across: Vector) -> Vector:
+    samples = _load_both(reference, left, right)
+    return _here(samples) + simd.where(across, _beside(samples), _here(samples))
+
+
+@inline
+def half_pair(
+    brush: Brush, left: Source, right: Source, target: int, apart: int, lines: int, stride: int
+) -> None:
+    """Two blocks, eight wide, at half-sample precision. The second goes `apart` from the first."""
+    across, down = _by_half(left.right, right.right), _by_half(left.down, right.down)
+    above = _sums_across(brush.reference, left.at, right.at, across)
+    for y in range(lines):
+        offset = (y + 1) * stride
+        below = _sums_across(brush.reference, left.at + offset, right.at + offset, across)
+        mean = (above + simd.where(down, below, above) + (2 - brush.rounding)) >> 2
+        _put_apart(brush, target + y * stride, apart, simd.saturate(mean, np.uint8))
+        above = below
+
+
+@inline
+def _low_pass(
+    first: Vector, second: Vector, third: Vector, fourth: Vector, rounding: int
+) -> Vector:
+    """The sample at a half position, from the sums of the four pairs of samples around it."""
+    total = 20 * first + 3 * (third - second - second) - fourth
+    return simd.clip((total + (16 - rounding)) >> 5, 0, 255)
+
+
+@inline
+def _between(
+    before: Vector, half: Vector, after: Vector, quarters: Vector, rounding: int
+) -> Vector:
+    """The sample so many `quarters` of the way from `before` to `after`."""
+    whole = simd.where(quarters & 2, after, before)
+    weight = 2 - simd.absolute(quarters - 2)
+    return whole + (((half - whole) * weight + (1 - rounding)) >> 1)
+
+
+@inline
+def _filter_down(brush: Brush, quarters: Vector, target: int, lines: int, stride: int) -> None:
+    """The vertical pass, over the `lines` and one more that the scratch space has from 3 on."""
+    scratch = brush.scratch
+    for y in range(3):
+        simd.store(scratch, 16 * (2 - y), simd.load(scratch, 16 * (3 + y), 16))
+        simd.store(scratch, 16 * (lines + 4 + y), simd.load(scratch, 16 * (lines + 3 - y), 16))
+    for y in range(lines):
+        before, after = simd.load(scratch, 16 * (y + 3), 16), simd.load(scratch, 16 * (y + 4), 16)
+        half = _low_pass(
+            before + after,
+            simd.load(scratch, 16 * (y + 2), 16) + simd.load(scratch, 16 * (y + 5), 16),
+            simd.load(scratch, 16 * (y + 1), 16) + simd.load(scratch, 16 * (y + 6), 16),
+            simd.load(scratch, 16 * y, 16) + simd.load(scratch, 16 * (y + 7), 16),
+            brush.rounding,
+        )
+        line = _between(before, half, after, quarters, brush.rounding)
+        _put(brush, target + y * stride, simd.saturate(line, np.uint8))
+
+
+def _quarter_interpolator(size: int) -> Callable[[Brush, Source, Source, int, int], None]:
+    """Sixteen samples by `size` lines at quarter-sample precision, in blocks of that size."""
+    left3, left2, left1, here, right1, right2, right3, right4 = (
+        _tap(size, n) for n in range(-3, 5)
+    )
+
+    @inline
+    def filter_across(samples: Vector, quarters: Vector, rounding: int) -> Vector:
+        half = _low_pass(
+            here(samples) + right1(samples),
+            left1(samples) + right2(samples),
+            left2(samples) + right3(samples),
+            left3(samples) + right4(samples),
+            rounding,
+        )
+        return _between(here(samples), half, right1(samples), quarters, rounding)
+
+    @inline
+    def interpolate(brush: Brush, left: Source, right: Source, target: int, stride: int) -> None:
+        reference, scratch = brush.reference, brush.scratch
+        if left.right | right.right:
+            quarters = _by_half(left.right, right.right)
+            for y in range(size + 1):
+                samples = _load_both(reference, left.at + y * stride, right.at + y * stride)
+                simd.store(scratch, 16 * (y + 3), filter_across(samples, quarters, brush.rounding))
+        else:
+            for y in range(size + 1):
+                samples = _load_both(reference, left.at + y * stride, right.at + y * stride)
+                simd.store(scratch, 16 * (y + 3), here(samples))
+        if left.down | right.down:
+            _filter_down(brush, _by_half(left.down, right.down), target, size, stride)
+        else:
+            for y in range(size):
+                line = simd.load(scratch, 16 * (y + 3), 16)
+                _put(brush, target + y * stride, simd.saturate(line, np.uint8))
+
+    return interpolate
+
+
+quarter_pair, _quarter_16 = _quarter_interpolator(8), _quarter_interpolator(16)
+
+
+@inline
+def quarter_16(brush: Brush, source: Source, target: int, stride: int) -> None:
+    """A block of 16x16 at quarter-sample precision."""
+    if source.right | source.down:
+        _quarter_16(brush, source, Source(source.at + 1, source.right, source.down), target, stride)
+    else:
+        copy_16(brush, source, target, stride)

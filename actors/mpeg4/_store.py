@@ -1,0 +1,60 @@
+"""The frame store: keeps the references, and puts pictures in the order of display."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import flowrt as fr
+from flowrt.actors.mpeg4._layout import visible_windows
+from flowrt.actors.mpeg4._tokens import B_VOP, Built, Frame, References, Vops
+from flowrt.actors.video import Picture
+
+
+def no_references() -> References:
+    return References(np.empty((0, 0), np.uint8), np.empty((0, 0), np.uint8))
+
+
+def _pictures(vops: Vops, frames: Sequence[Frame]) -> list[Picture]:
+    layer = vops[0]
+    y, cb, cr = visible_windows(int(layer["width"]), int(layer["height"]))
+    aspect = int(layer["aspect_width"]), int(layer["aspect_height"])
+    return [
+        Picture(frame[y], frame[cb], frame[cr], time, aspect)
+        for frame, time in zip(frames, vops["time"].tolist(), strict=True)
+    ]
+
+
+class Store(fr.Actor):
+    """A B-VOP is shown at once. Any other waits for the B-VOPs that may follow it."""
+
+    built = fr.In[Built]()
+    references = fr.Out[References]()
+    out = fr.Out[Picture]()
+
+    def __init__(self) -> None:
+        self._references = no_references()
+        self._waiting: Picture | None = None
+
+    @fr.action
+    def keep(self, built: Built) -> None:
+        vops, frames = built
+        headers = vops["coding_type"].tolist(), vops["low_delay"].tolist()
+        for frame, picture, coding_type, low_delay in zip(
+            frames, _pictures(vops, frames), *headers, strict=True
+        ):
+            if coding_type != B_VOP:
+                self._references = References(self._references.newer, frame)
+                self._release()
+            if coding_type == B_VOP or low_delay:
+                self.out.put(picture)
+            else:
+                self._waiting = picture
+        self.references.put(self._references)
+
+    def finish(self) -> None:
+        self._release()
+
+    def _release(self) -> None:
+        if self._waiting is not None:
+            self.out.put(self._waiting)
+            self._waiting = None
