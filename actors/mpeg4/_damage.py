@@ -1,22 +1,31 @@
-"""Telling the user about damage, without a line for every picture of a ruined stream."""
+"""Telling the user about damage, once."""
 
 import structlog
 
+import flowrt as fr
+
 log = structlog.get_logger()
 
-_MOST_WARNINGS = 3
+
+class DamageError(fr.InputError):
+    """The stream is damaged, and the user asked not to go on."""
+
+    exit_status = 1
 
 
 class DamageLog:
-    """Logs an actor's first few faults as warnings, and the rest at the debug level."""
+    """Warns of the first fault, or raises it if `strict`. The rest are logged for debugging."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, strict: bool) -> None:
+        self._is_strict = strict
         self._count = 0
 
-    def report(self, event: str, **details: object) -> None:
+    def report(self, picture: int, fault: str) -> None:
+        if self._is_strict:
+            raise DamageError(f"Picture {picture} is damaged: {fault}.")
         self._count += 1
-        (log.warning if self._count <= _MOST_WARNINGS else log.debug)(event, **details)
+        (log.debug if self._count > 1 else log.warning)(f"picture {picture} is damaged: {fault}")
 
     def conclude(self) -> None:
-        if self._count > _MOST_WARNINGS:
-            log.warning("there was more damage", faults=self._count - _MOST_WARNINGS)
+        if self._count > 1:
+            fr.summarise(f"{self._count:,} faults in all, which --log-level debug lists")

@@ -1,11 +1,13 @@
 """The decoder's wiring."""
 
+import math
 from typing import Any, Literal, TypeAlias, get_args
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import _native_stages as native
 from flowrt.actors.mpeg4._headers import Headers
 from flowrt.actors.mpeg4._parser import Parse
+from flowrt.actors.mpeg4._seek import Seek
 from flowrt.actors.mpeg4._split import Split
 from flowrt.actors.mpeg4._stages import Dequantise, Idct, Motion
 from flowrt.actors.mpeg4._store import Store, no_references
@@ -17,15 +19,21 @@ _CODED_CAPACITY = 4
 _RUN_CAPACITY = {"batch": 1, "picture": 2, "row": 64, "macroblock": 256}
 
 
-def decoder(*, grain: Grain = "batch") -> fr.Network:
+def decoder(*, grain: Grain = "batch", start: float = 0, strict: bool = False) -> fr.Network:
     """A network that takes `packets` of bytes, cut anywhere, and sends each `Picture` to `out`.
 
     Args:
         grain: How much a token holds between the stages. The pictures are the same.
+        start: The time in seconds before which pictures are left out, and if possible not decoded.
+        strict: End the run at the first damage, rather than conceal it.
     """
     if grain not in get_args(Grain):
         raise fr.InputError(f"The grain is one of {', '.join(get_args(Grain))}, not {grain!r}.")
-    front: list[Any] = [Split(), Headers(batched=grain == "batch"), Parse()]
+    if not 0 <= start < math.inf:
+        raise fr.InputError(f"The start must be 0 seconds or more, not {start:g}.")
+    seek = [Seek(start)] if start else []
+    parse = Parse(batched=grain == "batch", strict=strict)
+    front: list[Any] = [Split(), Headers(start), *seek, parse]
     net = fr.Network().named("decoder")
     net.connect(*(stage.on_lane(0) for stage in front), capacity=_CODED_CAPACITY)
 

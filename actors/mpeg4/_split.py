@@ -1,43 +1,122 @@
-"""Cutting a stream of bytes at its start codes."""
+"""Cutting a stream of bytes into units, each a start code and what follows it."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 import flowrt as fr
+from flowrt.actors.mpeg4._bits import PADDING
+from flowrt.actors.mpeg4._loading import load
+from flowrt.actors.mpeg4._tokens import Bytes
+from flowrt.actors.video._packets import Packets, Track
+from flowrt.kernels import kernel, reads, scalar, simd, writes
 
-_PREFIX = b"\x00\x00\x01"
-
-# Several times the largest VOP that real footage gives at the greatest size.
 MAX_UNIT_BYTES = 64 << 20
+"""Several times the largest VOP that real footage gives at the greatest size."""
+
+_GLIMPSE = 5
+"""The bytes that tell what a unit is: a start code, and in a VOP the byte with its type."""
+
+_LANES = 32
+_FIRST_LAYER = re.compile(rb"\0\0(?:\x01[\x20-\x2f\xb6]|(?P<short>[\x80-\x83]))")
+_FIRST_LAYER_WITHIN = 1 << 10
+
+
+class Units(NamedTuple):
+    """Whole units. A glimpse of the next follows them, if there is one, and then the padding."""
+
+    data: Bytes
+    bounds: NDArray[np.int64]  # where each begins, and the last ends
+    stamps: NDArray[np.float64]  # the time of the packet that each begins in, or NaN
+    has_short_headers: bool
+    track: Track
+
+
+@kernel(reads(np.uint8), scalar(np.int64), scalar(np.bool_), writes(np.int64))
+def find_start_codes(data: Bytes, at: int, short: bool, found: NDArray[np.int64]) -> int:
+    """List the start codes from `at` on that can be glimpsed, and return their number."""
+    count, end = 0, len(data) - _GLIMPSE + 1
+    while at < end:
+        stop = min(at + _LANES, end)
+        if stop == at + _LANES:
+            pairs = simd.load(data, at, _LANES) | simd.load(data, at + 1, _LANES)
+            if not simd.any_set(simd.where(pairs, 0, 0xFF)):
+                at = stop
+                continue
+        for start in range(at, stop):
+            third = data[start + 2]
+            if (third >> 2 == 0b100000 if short else third == 1) and not (
+                data[start] or data[start + 1]
+            ):
+                found[count] = start
+                count += 1
+        at = stop
+    return count
 
 
 class Split(fr.Actor):
-    """Sends what follows each start code prefix: the code's value, then a header and its data."""
+    """Sends the units that each piece of the stream completes."""
 
-    packet = fr.In[bytes]()
-    out = fr.Out[bytes]()
+    packet = fr.In[bytes | Packets]()
+    out = fr.Out[Units]()
 
     def __init__(self) -> None:
-        self._parts: list[bytes] | None = None  # None until the first prefix
-        self._size = 0
-        self._tail = b""  # held back, in case a prefix begins in it
+        self._pending = bytearray()
+        self._searched = 0
+        self._stamp: float | None = None  # of the unit that the pending bytes begin with, if any
+        self._is_short: bool | None = None
+        self._track = Track()
+        self._found = np.empty(0, np.int64)
+
+    def start(self) -> None:
+        load(find_start_codes)
 
     @fr.action
-    def cut(self, packet: bytes) -> None:
-        *ended, rest = (self._tail + packet).split(_PREFIX)
-        for part in ended:
-            self._keep(part)
-            self._send()
-        self._keep(rest[:-2])
-        self._tail = rest[-2:]
+    def cut(self, packet: bytes | Packets) -> None:
+        packets = packet if isinstance(packet, Packets) else Packets(packet)
+        self._track, before = packets.track, len(self._pending)
+        self._pending += packets.data
+        if self._is_short is None and not self._recognise():
+            return
+        starts = self._search()
+        if not len(starts):
+            kept = 0 if self._stamp is None else MAX_UNIT_BYTES
+            del self._pending[kept : 1 - _GLIMPSE]
+        else:
+            within = np.searchsorted(packets.starts, starts - before, "right") - 1
+            self._send(starts, np.take(packets.times, within, mode="clip"))
+        self._searched = max(len(self._pending) - _GLIMPSE + 1, 0)
 
     def finish(self) -> None:
-        self._keep(self._tail)
-        self._send()
+        self._is_short = bool(self._is_short)
+        self.cut(Packets(b"", track=self._track))
+        self._send(np.array([len(self._pending)]), np.array([np.nan]))
 
-    def _keep(self, part: bytes) -> None:
-        if self._parts is not None and self._size < MAX_UNIT_BYTES:
-            self._parts.append(part)
-            self._size += len(part)
+    def _recognise(self) -> bool:
+        """Find out whether the stream has short video headers, if enough of it has come."""
+        first = _FIRST_LAYER.search(self._pending, 0, _FIRST_LAYER_WITHIN)
+        if first or len(self._pending) >= _FIRST_LAYER_WITHIN:
+            # In a stream whose beginning is cut off, a resync marker could pass for one.
+            self._is_short = bool(first and first["short"] and self._pending.startswith(b"\0\0"))
+        return self._is_short is not None
 
-    def _send(self) -> None:
-        if self._parts and self._size:
-            self.out.put(b"".join(self._parts))
-        self._parts, self._size = [], 0
+    def _search(self) -> NDArray[np.int64]:
+        most = (len(self._pending) - self._searched) // 3 + 1
+        if len(self._found) < most:
+            self._found = np.empty(2 * most, np.int64)
+        data = np.frombuffer(self._pending, np.uint8)
+        count = find_start_codes(data, self._searched, bool(self._is_short), self._found)
+        return self._found[:count].copy()
+
+    def _send(self, starts: NDArray[np.int64], stamps: NDArray[np.float64]) -> None:
+        """Send what lies before the last of `starts`."""
+        if self._stamp is not None:
+            starts, stamps = np.concatenate([[0], starts]), np.concatenate([[self._stamp], stamps])
+        last, self._stamp = int(starts[-1]), float(stamps[-1])
+        data, self._pending = self._pending, self._pending[last:]
+        if len(starts) > 1:
+            data[last + _GLIMPSE :] = bytes(PADDING)
+            samples = np.frombuffer(data, np.uint8)
+            self.out.put(Units(samples, starts, stamps[:-1], bool(self._is_short), self._track))

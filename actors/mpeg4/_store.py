@@ -1,26 +1,40 @@
 """The frame store: keeps the references, and puts pictures in the order of display."""
 
+import functools
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
 import flowrt as fr
 from flowrt.actors.mpeg4._layout import visible_windows
 from flowrt.actors.mpeg4._tokens import B_VOP, Built, Frame, References, Vops
-from flowrt.actors.video import Picture
+from flowrt.actors.video._picture import Field, Matrix, Picture
+
+_FIELD_ORDERS: tuple[Field, Field] = ("bottom", "top")  # by top_field_first
 
 
 def no_references() -> References:
     return References(np.empty((0, 0), np.uint8), np.empty((0, 0), np.uint8))
 
 
-def _pictures(vops: Vops, frames: Sequence[Frame]) -> list[Picture]:
+@functools.lru_cache(1)
+def _rate(pictures: int, seconds: int) -> Fraction | None:
+    return Fraction(pictures, seconds) if seconds else None
+
+
+def _pictures(vops: Vops, frames: Sequence[Frame]) -> list[Picture | None]:
+    """None stands for one that is hidden."""
     layer = vops[0]
     y, cb, cr = visible_windows(int(layer["width"]), int(layer["height"]))
     aspect = int(layer["aspect_width"]), int(layer["aspect_height"])
+    matrix: Matrix = "bt709" if layer["bt709"] else "bt601"
+    rate = _rate(*layer["rate"].tolist())
+    orders = _FIELD_ORDERS if layer["interlaced"] else (None, None)
+    headers = vops["time"].tolist(), vops["top_field_first"].tolist(), vops["hidden"].tolist()
     return [
-        Picture(frame[y], frame[cb], frame[cr], time, aspect)
-        for frame, time in zip(frames, vops["time"].tolist(), strict=True)
+        None if hidden else Picture(frame[y], frame[cb], frame[cr], time, aspect, matrix, rate, orders[top])
+        for frame, time, top, hidden in zip(frames, *headers, strict=True)
     ]
 
 
@@ -45,6 +59,8 @@ class Store(fr.Actor):
             if coding_type != B_VOP:
                 self._references = References(self._references.newer, frame)
                 self._release()
+            if picture is None:
+                continue
             if coding_type == B_VOP or low_delay:
                 self.out.put(picture)
             else:

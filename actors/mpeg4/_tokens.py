@@ -51,7 +51,7 @@ VOP = np.dtype(
         ("rows", np.int32),
         ("aspect_width", np.int32),  # of a pixel
         ("aspect_height", np.int32),
-        ("rate", np.int64, (2,)),  # pictures a second as a fraction, or zeros if nothing states it
+        ("rate", np.int64, (2,)),  # pictures a second as a fraction, or zeros if unknown
         ("bt709", np.bool_),
         ("short_header", np.bool_),
         ("data_partitioned", np.bool_),
@@ -72,6 +72,7 @@ VOP = np.dtype(
         # From the VOP's own header.
         ("number", np.int64),  # counts coded VOPs from 0
         ("time", np.float64),  # when it is shown, in seconds
+        ("hidden", np.bool_),  # decoded only as a reference, since it comes before the start
         ("coding_type", np.int8),
         ("rounding_type", np.int8),
         ("top_field_first", np.bool_),

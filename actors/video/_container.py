@@ -1,5 +1,7 @@
 """Taking coded video out of a container, with PyAV. None of its decoders is run."""
 
+import itertools
+import math
 from collections.abc import Generator, Iterator
 from typing import Any
 
@@ -8,12 +10,17 @@ import structlog
 
 import flowrt as fr
 from flowrt.actors.video import _sniff
+from flowrt.actors.video._packets import Packets, Track
 from flowrt.actors.video._source import Source
 
 log = structlog.get_logger()
 
 _CONTAINERS = "avi,mov,matroska,mpegts,mpeg,asf,ogg,flv,nut,rm,mxf,ivf"
 _RAW_STREAMS = "h263,h264,hevc,mpegvideo,yuv4mpegpipe"
+
+# These time a packet by its place in the file, which with B-VOPs is not when it is shown.
+_TIMED_BY_PLACE = ("avi", "asf")
+_HIGHEST_USUAL_RATE = 60
 
 # Without these, a playlist disguised as a video makes FFmpeg open other files and addresses.
 _SELF_CONTAINED = {"protocol_whitelist": "none", "codec_whitelist": "none"}
@@ -47,18 +54,60 @@ def packets(container: Any, track: Any) -> Iterator[Any]:
         return
 
 
-def mpeg4_packets(source: Source, label: str) -> Generator[bytes, None, None]:
-    """The first MPEG-4 video track as an elementary stream: its headers, then its packets."""
+def mpeg4_packets(source: Source, label: str, size: int) -> Generator[Packets, None, None]:
+    """The first MPEG-4 or H.263 track as an elementary stream: its headers, then its packets.
+
+    Packets are joined until they have `size` bytes.
+    """
     with opened(source, label) as container:
-        track = _mpeg4_track(video_tracks(container, label), label)
-        yield track.codec_context.extradata or b""
-        yield from map(bytes, packets(container, track))
+        stream = _mpeg4_track(video_tracks(container, label), label)
+        track, codec = _described(container, stream), stream.codec_context
+        yield Packets((codec.extradata or b"") if codec.name == "mpeg4" else b"", track=track)
+        parts, starts, times = [], [0], []
+        for packet, time in _timed(packets(container, stream), stream, track):
+            parts.append(packet)
+            starts.append(starts[-1] + packet.size)
+            times.append(time)
+            if starts[-1] >= size:
+                yield Packets(b"".join(parts), starts[:-1], times, track)
+                parts, starts, times = [], [0], []
+        if parts:
+            yield Packets(b"".join(parts), starts[:-1], times, track)
+
+
+def _described(container: Any, stream: Any) -> Track:
+    # Where FFmpeg knows no mean rate, a high guess only tells how fine the time stamps are.
+    rate = stream.guessed_rate
+    is_believable = rate and (stream.average_rate or rate <= _HIGHEST_USUAL_RATE)
+    try:
+        tag = stream.codec_context.codec_tag
+    except UnicodeDecodeError:
+        tag = ""
+    has_display_times = container.format.name not in _TIMED_BY_PLACE
+    return Track(tag, rate if is_believable else None, stream.sample_aspect_ratio, has_display_times)
+
+
+def _timed(coded: Iterator[Any], stream: Any, track: Track) -> Iterator[tuple[Any, float]]:
+    """Each packet that has data, with its time.
+
+    Times count from the first packet's, unless that is in a lead-in that an edit list cuts off.
+    """
+    coded = (packet for packet in coded if packet.size)
+    first = next(coded, None)
+    if first is None:
+        return
+    numerator, denominator = stream.time_base.as_integer_ratio()
+    origin = stream.start_time if first.is_discard else None
+    for packet in itertools.chain([first], coded):
+        ticks = packet.pts if track.has_display_times else packet.dts
+        origin = ticks if origin is None else origin
+        yield packet, math.nan if ticks is None else (ticks - origin) * numerator / denominator
 
 
 def _mpeg4_track(tracks: list[Any], label: str) -> Any:
     codecs = [track.codec_context.codec if track.codec_context else None for track in tracks]
     for track, codec in zip(tracks, codecs, strict=True):
-        if codec and codec.name == "mpeg4":
+        if codec and codec.name in ("mpeg4", "h263"):
             return track
     name = f"{codecs[0].name} ({codecs[0].long_name})" if codecs[0] else "an unknown codec"
     raise _sniff.OtherCodec(f"{label} holds video in {name}, and only MPEG-4 Part 2 is decoded.")

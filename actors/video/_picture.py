@@ -1,10 +1,14 @@
 """A decoded picture."""
 
 from dataclasses import dataclass
-from typing import Literal
+from fractions import Fraction
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+Matrix: TypeAlias = Literal["bt601", "bt709"]
+Field: TypeAlias = Literal["top", "bottom"]
 
 # From limited range to RGB, by ITU-R BT.601 and BT.709. The rows are for Y, Cb and Cr.
 _BLACK = np.array([16, 128, 128], np.float32)
@@ -25,8 +29,12 @@ class Picture:
     """When it is shown, in seconds."""
     aspect: tuple[int, int] = (1, 1)
     """A pixel's width to its height."""
-    matrix: Literal["bt601", "bt709"] = "bt601"
+    matrix: Matrix = "bt601"
     """How the planes, in limited range, stand for colours."""
+    rate: Fraction | None = None
+    """The video's pictures a second, where its container says."""
+    first_field: Field | None = None
+    """In interlaced video, the field that is shown first."""
 
     @property
     def width(self) -> int:

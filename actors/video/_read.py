@@ -8,9 +8,10 @@ from collections.abc import Iterator
 import flowrt as fr
 from flowrt.actors._input import PathName, label_of, open_input, refusing_errors
 from flowrt.actors.video import _sniff
+from flowrt.actors.video._packets import Packets
 from flowrt.actors.video._source import Source
 
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 19
 
 
 class ReadMpeg4(fr.Actor):
@@ -19,7 +20,7 @@ class ReadMpeg4(fr.Actor):
     The file is a raw stream or a container. Its content says which, never its name.
     """
 
-    out = fr.Out[bytes]()
+    out = fr.Out[bytes | Packets]()
 
     def __init__(self, path: PathName) -> None:
         self._path, self._label = path, label_of(path)
@@ -30,7 +31,7 @@ class ReadMpeg4(fr.Actor):
         with refusing_errors(self._label):
             self._source = self._open()
             self._pieces = self._unwrap()
-            self._first: bytes | None = next(self._pieces)
+            self._first: bytes | Packets | None = next(self._pieces)
 
     @fr.action
     async def read(self) -> None:
@@ -54,7 +55,7 @@ class ReadMpeg4(fr.Actor):
             raise fr.InputError(f"{self._label} is a terminal: pipe a video in, or name a file.")
         return Source(file)
 
-    def _unwrap(self) -> Iterator[bytes]:
+    def _unwrap(self) -> Iterator[bytes | Packets]:
         head = self._source.peek(_sniff.FIRST_BYTES)
         if not head:
             raise fr.InputError(f"{self._label} is empty.")
@@ -72,5 +73,6 @@ class ReadMpeg4(fr.Actor):
 
         if _sniff.is_iso_media(head) and not self._source.seekable():  # Its index may come last.
             self._source = self._source.spool(self._opened.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        packets = mpeg4_packets(self._source, self._label)
+        size = _CHUNK_BYTES if self._source.seekable() else 0  # A pipe may be live.
+        packets = mpeg4_packets(self._source, self._label, size)
         return self._opened.enter_context(contextlib.closing(packets))

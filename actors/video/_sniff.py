@@ -15,12 +15,13 @@ _MPEG4_START = re.compile(rb"\0{2,}\x01[\0-\x2f\xb0\xb2\xb3\xb5\xb6]")
 # Other codecs share those codes, but have no VOPs, and no layer straight after an object.
 _VOP = b"\0\0\x01\xb6"
 _OBJECT_AND_LAYER = re.compile(rb"\0\0\x01[\0-\x1f]\0\0\x01[\x20-\x2f]")
+# H.263, by itself or as a video object's short headers.
+_SHORT_HEADER = re.compile(rb"(?s)(\0\0\x01\xb0.{,64}?)?(\0\0\x01[\0-\x1f])?\0\0[\x80-\x83]")
 
 _OTHER_RAW_STREAMS = {
     "MPEG-1 or MPEG-2 video": rb"\0{2,}\x01\xb3",
     "H.264": rb"\0{2,}\x01[\x06\x09\x27\x47\x67]",
     "H.265": rb"\0{2,}\x01[\x40\x46]\x01",
-    "H.263 (short video header)": rb"\0\0[\x80-\x83]",
     "uncompressed Y4M": rb"YUV4MPEG2 ",
 }
 
@@ -48,8 +49,8 @@ class OtherCodec(fr.InputError):
 
 def is_raw_mpeg4(head: bytes) -> bool:
     """Whether this is an elementary stream that begins at a start code."""
-    begins_well = _MPEG4_START.match(head) and not is_iso_media(head)
-    return bool(begins_well and (_VOP in head or _OBJECT_AND_LAYER.search(head)))
+    has_vops = _MPEG4_START.match(head) and (_VOP in head or _OBJECT_AND_LAYER.search(head))
+    return bool(has_vops or _SHORT_HEADER.match(head)) and not is_iso_media(head)
 
 
 def is_cut_mpeg4(head: bytes) -> bool:

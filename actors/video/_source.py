@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import stat
-from typing import IO, Any
+from typing import IO
 
 import trio
 
@@ -39,12 +39,12 @@ class Source(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        data = self._ahead[: len(buffer)] or self._file.read(len(buffer))
+    def read(self, size: int = -1) -> bytes:
+        """Up to `size` bytes, and none only at the end."""
+        data = self._ahead[: size if size >= 0 else None] or self._file.read(size)
         self._ahead = self._ahead[len(data) :]
-        buffer[: len(data)] = data
         self.consumed += len(data)
-        return len(data)
+        return data
 
     def seekable(self) -> bool:
         return self.size is not None

@@ -14,9 +14,11 @@ def network(
     *,
     output: str | None = None,
     frames: int | None = None,
-    grain: Grain = "picture",
+    start: float = 0,
+    strict: bool = False,
+    grain: Grain = "batch",
 ) -> fr.Network:
-    """Decode MPEG-4 Part 2 Simple Profile video.
+    """Decode MPEG-4 Part 2 video: DivX, Xvid, and what phones and cameras wrote.
 
     Args:
         input: A raw stream, a container such as MP4 or AVI, or - for standard input. Without it, a
@@ -24,10 +26,12 @@ def network(
         output: A .yuv or .y4m file, a .png name to be numbered, or - for Y4M on standard output.
             Without it, pictures are decoded and dropped.
         frames: Stop after this many pictures.
+        start: Begin at this time, in seconds.
+        strict: Fail at the first damage, rather than conceal it.
         grain: How much of a picture a token holds: coarse for speed, fine for analysis.
     """
     source = CLIP if input is None else input
-    decode, meter = decoder(grain=grain), Meter(frames).on_lane(1)
+    decode, meter = decoder(grain=grain, start=start, strict=strict), Meter(frames).on_lane(1)
     net = fr.Network()
     net.connect(ReadMpeg4(source).named("read").on_lane(0), decode, meter, capacity=4)
     if output is None:
