@@ -77,8 +77,8 @@ def _enqueue(work: Record, queue: int, index: int) -> None:
 def _sort(work: Record, vop: Record, macroblocks: Macroblocks, first_column: int) -> int:
     """Fill the queues, and list the coded blocks. Returns how many of those there are."""
     simd.store(work.lengths, 0, simd.splat(0, np.int64, 16))
-    is_b_vop, count, index = vop.coding_type == B_VOP, 0, 0
-    for macroblock in macroblocks:
+    is_b_vop, count = vop.coding_type == B_VOP, 0
+    for index, macroblock in enumerate(macroblocks):
         mode, division = macroblock.mode & 3, macroblock.division & 3
         # In a B-VOP four vectors of zero are common, and come to the same as one.
         moves = simd.any_set(simd.load(macroblock.vectors, 0, 8)) | (division > is_b_vop)
@@ -91,7 +91,6 @@ def _sort(work: Record, vop: Record, macroblocks: Macroblocks, first_column: int
         shared = (first_column + index) << _KIND_BITS | _REPLACES * (mode == INTRA)
         simd.store(work.coded, count, kinds + shared)
         count += macroblock.block_count
-        index += 1
     return count
 
 

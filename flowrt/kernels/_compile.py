@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from flowrt.kernels._cache import disk_cache
 from flowrt.kernels._checking import CHECK_BOUNDS
+from flowrt.kernels._helpers import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,7 +21,12 @@ Record: TypeAlias = Any
 
 # Without Numba's runtime a kernel cannot allocate, and so counts no references to its arrays.
 # NumPy's error model leaves out the test for zero before each division.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "boundscheck": CHECK_BOUNDS}
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "boundscheck": CHECK_BOUNDS,
+    "no_cfunc_wrapper": True,
+}
 
 _compiling = threading.Lock()
 
@@ -57,12 +63,12 @@ def kernel(*parameters: types.Type) -> Callable[[Function], Function]:
 
 def inline(function: Function) -> Function:
     """Let kernels call `function`, at no cost. To Python it stays a plain function."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS)(function)
 
 
 def subroutine(function: Function) -> Function:
     """Like `inline`, but called: for a long helper that is used in several places, or seldom."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(pipeline_class=HelperCompiler, **_OPTIONS)(function)
 
 
 def compile_ahead(

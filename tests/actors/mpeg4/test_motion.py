@@ -32,8 +32,7 @@ WIDTH, HEIGHT = 16 * COLUMNS, 16 * ROWS
 
 def header(**fields):
     vops = np.zeros(1, VOP)
-    for name, value in dict(width=WIDTH, height=HEIGHT, columns=COLUMNS, rows=ROWS).items():
-        vops[name] = value
+    vops["width"], vops["height"], vops["columns"], vops["rows"] = WIDTH, HEIGHT, COLUMNS, ROWS
     for name, value in fields.items():
         vops[name] = value
     return vops
