@@ -6,12 +6,16 @@ Xvid's. Both transform all eight rows at once, turn the block, and then do the c
 `PLACES` lays a block out for the first pass: four vectors, each with two frequencies of every row.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 from flowrt.actors.mpeg4._tokens import PAIRED, VOP, Blocks, Vops
 from flowrt.kernels import inline, kernel, reads, simd, writes
 from flowrt.kernels.simd import Vector
+
+Four: TypeAlias = tuple[Vector, Vector, Vector, Vector]
 
 _ROW_SHIFT = 11
 _ROW_HALF = 1 << (_ROW_SHIFT - 1)
@@ -31,54 +35,84 @@ def _weights(bases: list[NDArray[np.int16]]) -> NDArray[np.int16]:
 
 
 @inline
-def _term(block: Vector, weights: NDArray[np.int16], position: int) -> tuple[Vector, Vector]:
-    """What the even and the odd frequencies give at a position of each line."""
-    at = 64 * position
-    even = simd.dot_pairs(simd.part(block, 0, 16), simd.load(weights, at, 16))
-    even += simd.dot_pairs(simd.part(block, 16, 16), simd.load(weights, at + 16, 16))
-    odd = simd.dot_pairs(simd.part(block, 32, 16), simd.load(weights, at + 32, 16))
-    odd += simd.dot_pairs(simd.part(block, 48, 16), simd.load(weights, at + 48, 16))
-    return even, odd
+def _term(pairs: Vector, weights: NDArray[np.int16], position: int, pair: int) -> Vector:
+    """What one pair of frequencies gives at a position of each line."""
+    return simd.dot_pairs(pairs, simd.load(weights, 64 * position + 16 * pair, 16))
+
+
+_packed = simd.shuffler(np.arange(16).reshape(4, 4)[[0, 2, 1, 3]].flat)  # as processors narrow
 
 
 @inline
-def _join(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
-    return simd.concatenate(simd.concatenate(a, b), simd.concatenate(c, d))
+def _narrowed(first: Vector, second: Vector, shift: int) -> Vector:
+    return simd.saturate(simd.concatenate(first >> shift, second >> shift), np.int16)
 
 
 @inline
-def _transform(block: Vector, weights: NDArray[np.int16], bias: Vector, shift: int) -> Vector:
-    """Eight lines transformed, as int32 by position and then by line.
+def _mirrored(even: Four, odd: Four, shift: int) -> Four:
+    """All eight positions, two to a vector.
 
     Even frequencies are symmetric about the block's middle, and odd ones change sign.
     """
-    even0, odd0 = _term(block, weights, 0)
-    even1, odd1 = _term(block, weights, 1)
-    even2, odd2 = _term(block, weights, 2)
-    even3, odd3 = _term(block, weights, 3)
-    even0, even1, even2, even3 = even0 + bias, even1 + bias, even2 + bias, even3 + bias
-    near = _join(even0 + odd0, even1 + odd1, even2 + odd2, even3 + odd3)
-    far = _join(even3 - odd3, even2 - odd2, even1 - odd1, even0 - odd0)
-    return simd.concatenate(near, far) >> shift
+    return (
+        _narrowed(even[0] + odd[0], even[1] + odd[1], shift),
+        _narrowed(even[2] + odd[2], even[3] + odd[3], shift),
+        _narrowed(even[3] - odd[3], even[2] - odd[2], shift),
+        _narrowed(even[1] - odd[1], even[0] - odd[0], shift),
+    )
+
+
+@inline
+def _transform(block: Four, weights: NDArray[np.int16], bias: Vector, shift: int) -> Four:
+    """Eight lines transformed, by position and then by line."""
+    pairs04, pairs26, pairs13, pairs57 = block
+    outer, inner = _term(pairs04, weights, 0, 0) + bias, _term(pairs04, weights, 1, 0) + bias
+    wide, narrow = _term(pairs26, weights, 0, 1), _term(pairs26, weights, 1, 1)
+    odd = (
+        _term(pairs13, weights, 0, 2) + _term(pairs57, weights, 0, 3),
+        _term(pairs13, weights, 1, 2) + _term(pairs57, weights, 1, 3),
+        _term(pairs13, weights, 2, 2) + _term(pairs57, weights, 2, 3),
+        _term(pairs13, weights, 3, 2) + _term(pairs57, weights, 3, 3),
+    )
+    return _mirrored((outer + wide, inner + narrow, inner - narrow, outer - wide), odd, shift)
+
+
+# A transposition of pairs, in the steps that processors have instructions for.
+_evens = simd.shuffler([0, 2, 8, 10, 4, 6, 12, 14])
+_odds = simd.shuffler([1, 3, 9, 11, 5, 7, 13, 15])
+_lows = simd.shuffler([0, 1, 2, 3, 8, 9, 10, 11])
+_highs = simd.shuffler([4, 5, 6, 7, 12, 13, 14, 15])
+
+
+@inline
+def _turned(rows: Four) -> Four:
+    """From positions with eight rows each, to pairs of rows with eight positions each."""
+    left = simd.reinterpret(simd.concatenate(_packed(rows[0]), _packed(rows[1])), np.int32)
+    right = simd.reinterpret(simd.concatenate(_packed(rows[2]), _packed(rows[3])), np.int32)
+    first = simd.concatenate(_evens(left), _evens(right))
+    second = simd.concatenate(_odds(left), _odds(right))
+    return (
+        simd.reinterpret(_lows(first), np.int16),
+        simd.reinterpret(_lows(second), np.int16),
+        simd.reinterpret(_highs(first), np.int16),
+        simd.reinterpret(_highs(second), np.int16),
+    )
 
 
 _SIMPLE = _weights(8 * [_basis((22725, 21407, 19266, 16383, 12873, 8867, 4520))])
 _SIMPLE_COLUMN_SHIFT = 20
 _SIMPLE_COLUMN_BIAS = 32 * 16383  # Nearly a half.
-_turn_pairs = simd.shuffler(np.arange(32).reshape(8, 4).T.flat)
 
 
 @inline
-def _simple_idct(block: Vector) -> Vector:
+def _simple_idct(block: Four) -> Four:
     # A row with nothing but a DC weights it by 16384, not 16383. Only a large DC shows that.
-    pairs = simd.reinterpret(block, np.int32)
-    first = simd.part(pairs, 0, 8)
-    ac = first >> 16 | simd.part(pairs, 8, 8) | simd.part(pairs, 16, 8) | simd.part(pairs, 24, 8)
+    first = simd.reinterpret(block[0], np.int32)
+    ac = first >> 16 | simd.reinterpret(block[1] | block[2] | block[3], np.int32)
     bias = simd.where(ac, 0, first << 16 >> 16) + _ROW_HALF
-    rows = simd.saturate(_transform(block, _SIMPLE, bias, _ROW_SHIFT), np.int16)
-    columns = simd.reinterpret(_turn_pairs(simd.reinterpret(rows, np.int32)), np.int16)
+    columns = _turned(_transform(block, _SIMPLE, bias, _ROW_SHIFT))
     bias = simd.splat(_SIMPLE_COLUMN_BIAS, np.int32, 8)
-    return simd.saturate(_transform(columns, _SIMPLE, bias, _SIMPLE_COLUMN_SHIFT), np.int16)
+    return _transform(columns, _SIMPLE, bias, _SIMPLE_COLUMN_SHIFT)
 
 
 # Xvid folds a cosine of the columns' pass into each row's weights, which leaves tangents there.
@@ -93,7 +127,12 @@ _XVID_ROW_BIAS = np.array([65536, 3597, 2260, 1203, 0, 120, 512, 512], np.int32)
 _XVID_COLUMN_SHIFT = 6
 # tan(k pi / 16) for k of 1 to 3, and cos(pi / 4) / 2, as 16-bit fractions.
 _TAN1, _TAN2, _TAN3, _HALF_COS4 = 13036, 27146, 43790, 23170
-_turn = simd.shuffler(np.arange(64).reshape(8, 8).T[np.argsort(PAIRED)].flat)
+
+
+@inline
+def _apart(pairs: Vector) -> tuple[Vector, Vector]:
+    both = simd.reinterpret(pairs, np.int32)
+    return both << 16 >> 16, both >> 16
 
 
 @inline
@@ -103,29 +142,27 @@ def _rotate(a: Vector, b: Vector, tangent: int) -> tuple[Vector, Vector]:
 
 
 @inline
-def _xvid_idct(block: Vector) -> Vector:
-    rows = _turn(_transform(block, _XVID, simd.load(_XVID_ROW_BIAS, 0, 8), _ROW_SHIFT))
-    row0, row4 = simd.part(rows, 0, 8), simd.part(rows, 32, 8)
-    cos17, sin17 = _rotate(simd.part(rows, 8, 8), simd.part(rows, 56, 8), _TAN1)
-    cos26, sin26 = _rotate(simd.part(rows, 16, 8), simd.part(rows, 48, 8), _TAN2)
-    cos35, sin35 = _rotate(simd.part(rows, 24, 8), simd.part(rows, 40, 8), _TAN3)
+def _xvid_idct(block: Four) -> Four:
+    rows = _turned(_transform(block, _XVID, simd.load(_XVID_ROW_BIAS, 0, 8), _ROW_SHIFT))
+    (row0, row4), (row2, row6) = _apart(rows[0]), _apart(rows[1])
+    (row1, row3), (row5, row7) = _apart(rows[2]), _apart(rows[3])
+    cos17, sin17 = _rotate(row1, row7, _TAN1)
+    cos26, sin26 = _rotate(row2, row6, _TAN2)
+    cos35, sin35 = _rotate(row3, row5, _TAN3)
     cosines, sines = cos17 - cos35, sin17 + sin35
-    even0, even3 = row0 + row4 + cos26, row0 + row4 - cos26
-    even1, even2 = row0 - row4 + sin26, row0 - row4 - sin26
-    odd0, odd3 = cos17 + cos35, sin17 - sin35
+    even = row0 + row4 + cos26, row0 - row4 + sin26, row0 - row4 - sin26, row0 + row4 - cos26
     odd1 = 2 * ((cosines + sines) * _HALF_COS4 >> 16)
     odd2 = 2 * ((cosines - sines) * _HALF_COS4 >> 16)
-    near = _join(even0 + odd0, even1 + odd1, even2 + odd2, even3 + odd3)
-    far = _join(even3 - odd3, even2 - odd2, even1 - odd1, even0 - odd0)
-    return simd.saturate(simd.concatenate(near, far) >> _XVID_COLUMN_SHIFT, np.int16)
+    return _mirrored(even, (cos17 + cos35, odd1, odd2, sin17 - sin35), _XVID_COLUMN_SHIFT)
 
 
 @kernel(reads(VOP), writes(np.int16, 2))
 def idct(vops: Vops, blocks: Blocks) -> None:
     """Turn the coefficients in `blocks` into samples, row by row, in place."""
-    if vops[0].xvid_idct:
-        for at in range(0, blocks.size, 64):
-            simd.store(blocks, at, _xvid_idct(simd.load(blocks, at, 64)))
-    else:
-        for at in range(0, blocks.size, 64):
-            simd.store(blocks, at, _simple_idct(simd.load(blocks, at, 64)))
+    by_xvid = vops[0].xvid_idct
+    for at in range(0, blocks.size, 64):
+        first, second = simd.load(blocks, at, 16), simd.load(blocks, at + 16, 16)
+        block = first, second, simd.load(blocks, at + 32, 16), simd.load(blocks, at + 48, 16)
+        samples = _xvid_idct(block) if by_xvid else _simple_idct(block)
+        for part in range(4):
+            simd.store(blocks, at + 16 * part, samples[part])

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flowrt.actors.mpeg4._layout import by_block, load_eights, store_eights
 from flowrt.actors.mpeg4._tokens import Bytes
 from flowrt.kernels import inline, simd
 from flowrt.kernels.simd import Vector
@@ -38,20 +39,30 @@ class Source(NamedTuple):
 
 
 @inline
-def _put(brush: Brush, target: int, line: Vector) -> None:
-    if brush.blends:
-        line = simd.average(line, simd.load(brush.frame, target, 16))
-    simd.store(brush.frame, target, line)
+def _load_both(reference: Bytes, first: int, second: int) -> Vector:
+    return simd.concatenate(simd.load(reference, first, 16), simd.load(reference, second, 16))
 
 
 @inline
-def _put_apart(brush: Brush, target: int, apart: int, line: Vector) -> None:
-    frame = brush.frame
+def _put(brush: Brush, target: int, stride: int, lines: Vector) -> None:
+    """Lay down two lines of sixteen samples."""
     if brush.blends:
-        there = simd.concatenate(simd.load(frame, target, 8), simd.load(frame, target + apart, 8))
-        line = simd.average(line, there)
-    simd.store(frame, target, simd.part(line, 0, 8))
-    simd.store(frame, target + apart, simd.part(line, 8, 8))
+        lines = simd.average(lines, _load_both(brush.frame, target, target + stride))
+    simd.store(brush.frame, target, simd.part(lines, 0, 16))
+    simd.store(brush.frame, target + stride, simd.part(lines, 16, 16))
+
+
+@inline
+def _put_eights(brush: Brush, target: int, apart: int, stride: int, lines: Vector) -> None:
+    """Lay down two lines of one block of eight, and then two of another."""
+    if brush.blends:
+        lines = simd.average(lines, load_eights(brush.frame, target, stride, apart))
+    store_eights(brush.frame, target, stride, apart, lines)
+
+
+@inline
+def _narrowed(upper: Vector, lower: Vector) -> Vector:
+    return simd.saturate(simd.concatenate(upper, lower), np.uint8)
 
 
 @inline
@@ -60,13 +71,9 @@ def _by_half(left: int, right: int) -> Vector:
 
 
 @inline
-def _widened(reference: Bytes, at: int) -> Vector:
-    return simd.convert(simd.load(reference, at, 16), np.int16)
-
-
-@inline
-def _load_both(reference: Bytes, left: int, right: int) -> Vector:
-    return simd.concatenate(simd.load(reference, left, 16), simd.load(reference, right, 16))
+def _sums_16(reference: Bytes, at: int) -> Vector:
+    left, right = simd.load(reference, at, 16), simd.load(reference, at + 1, 16)
+    return simd.convert(left, np.int16) + simd.convert(right, np.int16)
 
 
 def _tap(size: int, offset: int) -> Callable[[Vector], Vector]:
@@ -91,9 +98,18 @@ _here, _beside = _tap(8, 0), _tap(8, 1)
 
 
 @inline
-def copy_16(brush: Brush, source: Source, target: int, stride: int) -> None:
-    for y in range(16):
-        _put(brush, target + y * stride, simd.load(brush.reference, source.at + y * stride, 16))
+def copy_16(brush: Brush, at: int, target: int, stride: int) -> None:
+    for _ in range(8):
+        _put(brush, target, stride, _load_both(brush.reference, at, at + stride))
+        at, target = at + 2 * stride, target + 2 * stride
+
+
+@inline
+def copy_pair(brush: Brush, at: int, apart: int, stride: int) -> None:
+    """Two blocks of 8x8 that stand still."""
+    for _ in range(4):
+        _put_eights(brush, at, apart, stride, load_eights(brush.reference, at, stride, apart))
+        at += 2 * stride
 
 
 @inline
@@ -101,20 +117,19 @@ def half_16(brush: Brush, source: Source, target: int, stride: int) -> None:
     """A block of 16x16 at half-sample precision."""
     reference, at = brush.reference, source.at
     if source.right & source.down:
-        above = _widened(reference, at) + _widened(reference, at + 1)
-        for y in range(16):
-            at += stride
-            below = _widened(reference, at) + _widened(reference, at + 1)
-            mean = (above + below + (2 - brush.rounding)) >> 2
-            _put(brush, target + y * stride, simd.saturate(mean, np.uint8))
-            above = below
+        above = _sums_16(reference, at)
+        for _ in range(8):
+            middle = _sums_16(reference, at + stride) + (2 - brush.rounding)
+            below = _sums_16(reference, at + 2 * stride)
+            _put(brush, target, stride, _narrowed((above + middle) >> 2, (middle + below) >> 2))
+            above, at, target = below, at + 2 * stride, target + 2 * stride
     else:
-        # At a whole position this averages a sample with itself.
-        beside = at + source.right + source.down * stride
-        for y in range(16):
-            a = simd.load(reference, at + y * stride, 16)
-            b = simd.load(reference, beside + y * stride, 16)
-            _put(brush, target + y * stride, simd.average(a, b) - ((a ^ b) & brush.rounding))
+        beside = source.right + source.down * stride  # A whole position is averaged with itself.
+        for _ in range(8):
+            a = _load_both(reference, at, at + stride)
+            b = _load_both(reference, at + beside, at + beside + stride)
+            _put(brush, target, stride, simd.average(a, b) - ((a ^ b) & brush.rounding))
+            at, target = at + 2 * stride, target + 2 * stride
 
 
 @inline
@@ -129,13 +144,16 @@ def half_pair(
 ) -> None:
     """Two blocks, eight wide, at half-sample precision. The second goes `apart` from the first."""
     across, down = _by_half(left.right, right.right), _by_half(left.down, right.down)
-    above = _sums_across(brush.reference, left.at, right.at, across)
-    for y in range(lines):
-        offset = (y + 1) * stride
-        below = _sums_across(brush.reference, left.at + offset, right.at + offset, across)
-        mean = (above + simd.where(down, below, above) + (2 - brush.rounding)) >> 2
-        _put_apart(brush, target + y * stride, apart, simd.saturate(mean, np.uint8))
-        above = below
+    reference, first, second = brush.reference, left.at, right.at
+    above = _sums_across(reference, first, second, across)
+    for _ in range(lines // 2):
+        middle = _sums_across(reference, first + stride, second + stride, across)
+        first, second = first + 2 * stride, second + 2 * stride
+        below = _sums_across(reference, first, second, across)
+        upper = (above + simd.where(down, middle, above) + (2 - brush.rounding)) >> 2
+        lower = (middle + simd.where(down, below, middle) + (2 - brush.rounding)) >> 2
+        _put_eights(brush, target, apart, stride, by_block(_narrowed(upper, lower)))
+        above, target = below, target + 2 * stride
 
 
 @inline
@@ -158,23 +176,29 @@ def _between(
 
 
 @inline
+def _filter_line(scratch: NDArray[np.int16], y: int, quarters: Vector, rounding: int) -> Vector:
+    before, after = simd.load(scratch, 16 * (y + 3), 16), simd.load(scratch, 16 * (y + 4), 16)
+    half = _low_pass(
+        before + after,
+        simd.load(scratch, 16 * (y + 2), 16) + simd.load(scratch, 16 * (y + 5), 16),
+        simd.load(scratch, 16 * (y + 1), 16) + simd.load(scratch, 16 * (y + 6), 16),
+        simd.load(scratch, 16 * y, 16) + simd.load(scratch, 16 * (y + 7), 16),
+        rounding,
+    )
+    return _between(before, half, after, quarters, rounding)
+
+
+@inline
 def _filter_down(brush: Brush, quarters: Vector, target: int, lines: int, stride: int) -> None:
     """The vertical pass, over the `lines` and one more that the scratch space has from 3 on."""
     scratch = brush.scratch
     for y in range(3):
         simd.store(scratch, 16 * (2 - y), simd.load(scratch, 16 * (3 + y), 16))
         simd.store(scratch, 16 * (lines + 4 + y), simd.load(scratch, 16 * (lines + 3 - y), 16))
-    for y in range(lines):
-        before, after = simd.load(scratch, 16 * (y + 3), 16), simd.load(scratch, 16 * (y + 4), 16)
-        half = _low_pass(
-            before + after,
-            simd.load(scratch, 16 * (y + 2), 16) + simd.load(scratch, 16 * (y + 5), 16),
-            simd.load(scratch, 16 * (y + 1), 16) + simd.load(scratch, 16 * (y + 6), 16),
-            simd.load(scratch, 16 * y, 16) + simd.load(scratch, 16 * (y + 7), 16),
-            brush.rounding,
-        )
-        line = _between(before, half, after, quarters, brush.rounding)
-        _put(brush, target + y * stride, simd.saturate(line, np.uint8))
+    for y in range(0, lines, 2):
+        upper = _filter_line(scratch, y, quarters, brush.rounding)
+        lower = _filter_line(scratch, y + 1, quarters, brush.rounding)
+        _put(brush, target + y * stride, stride, _narrowed(upper, lower))
 
 
 def _quarter_interpolator(size: int) -> Callable[[Brush, Source, Source, int, int], None]:
@@ -209,9 +233,9 @@ def _quarter_interpolator(size: int) -> Callable[[Brush, Source, Source, int, in
         if left.down | right.down:
             _filter_down(brush, _by_half(left.down, right.down), target, size, stride)
         else:
-            for y in range(size):
-                line = simd.load(scratch, 16 * (y + 3), 16)
-                _put(brush, target + y * stride, simd.saturate(line, np.uint8))
+            for y in range(0, size, 2):
+                lines = simd.saturate(simd.load(scratch, 16 * (y + 3), 32), np.uint8)
+                _put(brush, target + y * stride, stride, lines)
 
     return interpolate
 
@@ -225,4 +249,4 @@ def quarter_16(brush: Brush, source: Source, target: int, stride: int) -> None:
     if source.right | source.down:
         _quarter_16(brush, source, Source(source.at + 1, source.right, source.down), target, stride)
     else:
-        copy_16(brush, source, target, stride)
+        copy_16(brush, source.at, target, stride)

@@ -16,6 +16,7 @@ import numpy as np
 
 from flowrt.actors.mpeg4._tokens import Bytes, Frame
 from flowrt.kernels import Record, inline, simd
+from flowrt.kernels.simd import Vector
 
 BORDER = 32
 """Of luminance; chrominance has half. A block further out than this sees the same samples."""
@@ -68,6 +69,32 @@ def copy_lines(source: Bytes, start: int, target: Bytes, at: int, count: int) ->
     """Copy `count` samples, a multiple of 128, as eight lines of a frame are."""
     for offset in range(0, count, 128):
         simd.store(target, at + offset, simd.load(source, start + offset, 128))
+
+
+@inline
+def load_eights(frame: Bytes, at: int, near: int, far: int) -> Vector:
+    """Eight samples from each of four places: `at`, `near` beyond it, `far` beyond it, and both."""
+    first = simd.concatenate(_eight(frame, at), _eight(frame, at + near))
+    second = simd.concatenate(_eight(frame, at + far), _eight(frame, at + far + near))
+    return simd.reinterpret(simd.concatenate(first, second), np.uint8)
+
+
+@inline
+def _eight(frame: Bytes, at: int) -> Vector:
+    return simd.reinterpret(simd.load(frame, at, 8), np.int64)
+
+
+@inline
+def store_eights(frame: Bytes, at: int, near: int, far: int, samples: Vector) -> None:
+    """The reverse of `load_eights`."""
+    simd.store(frame, at, simd.part(samples, 0, 8))
+    simd.store(frame, at + near, simd.part(samples, 8, 8))
+    simd.store(frame, at + far, simd.part(samples, 16, 8))
+    simd.store(frame, at + far + near, simd.part(samples, 24, 8))
+
+
+by_block = simd.shuffler(np.arange(32).reshape(4, 8)[[0, 2, 1, 3]].flat)
+"""Exchanges `near` and `far`. Processors narrow two vectors into this order at no cost."""
 
 
 def _border_filler(size: int) -> Callable[[Record, int, Bytes, int], None]:

@@ -10,10 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from flowrt.actors.mpeg4._interpolate import FILTER_LINES, Brush
+from flowrt.actors.mpeg4._interpolate import FILTER_LINES, Brush, copy_16, copy_pair
 from flowrt.actors.mpeg4._layout import BORDER, Layout, copy_lines, fill_border, layout_of
 from flowrt.actors.mpeg4._predict import predictor
 from flowrt.actors.mpeg4._predict_warped import predict_warped
+from flowrt.actors.mpeg4._residuals import RESIDUALS, add_blocks
 from flowrt.actors.mpeg4._tokens import (
     B_VOP,
     BACKWARD,
@@ -22,8 +23,10 @@ from flowrt.actors.mpeg4._tokens import (
     INTRA,
     MACROBLOCK,
     MAX_SIDE,
+    QUARTERS,
     VOP,
     WARPED,
+    WHOLE,
     Blocks,
     Boxed,
     Bytes,
@@ -36,87 +39,78 @@ Compensator: TypeAlias = Callable[
     [Boxed, Vops, int, int, Macroblocks, Blocks, Bytes, Bytes, Bytes], int
 ]
 
-# A queue is numbered by its pass and its macroblocks' division. The passes are FORWARD, BACKWARD,
-# and BIDIRECTIONAL, which blends a backward prediction with the forward one.
-_DIVISIONS = 4
-_IDLE = 3 * _DIVISIONS
+# A queue is numbered by a pass and a kind. The passes are FORWARD, BACKWARD, and BIDIRECTIONAL,
+# which blends a backward prediction with the forward one. A kind is a division, or one of these.
+_STILL, _BLANK, _IDLE = range(4, 7)
+_KINDS = 8
 _MOST_COLUMNS = MAX_SIDE // 16
 
 WORKSPACE = np.dtype(
     [
         ("scratch", np.int16, (FILTER_LINES, 16)),
-        ("lengths", np.int64, (_IDLE + 4,)),
-        ("queues", np.int16, (_IDLE + _DIVISIONS, _MOST_COLUMNS)),  # of macroblocks' indices
-        ("coded", np.int16, (6 * _MOST_COLUMNS + 8,)),  # for each block, its column and _KIND
-        ("origins", np.int64, (16,)),  # by place, where column 0 has that block
+        ("lengths", np.int32, (3 * _KINDS,)),
+        ("queues", np.uint8, (3 * _KINDS, _MOST_COLUMNS + 32)),  # of macroblocks' indices
+        ("residuals", RESIDUALS),
     ],
     align=True,
 )
 
-# A block's kind is its place, which is its index or else _FIELD plus that, and whether it is intra.
-_FIELD, _REPLACES, _KIND_BITS = 8, 16, 5
+
+def _queue(is_b_vop: int, direction: int, moves: int, division: int, mode: int) -> int:
+    # In a B-VOP four vectors of zero are common, and come to the same as one.
+    is_still = not moves and (division == WHOLE or (division == QUARTERS and is_b_vop))
+    if direction == FORWARD and mode == INTRA:
+        return _BLANK
+    if mode not in (direction, BIDIRECTIONAL):
+        return _IDLE
+    if direction == FORWARD:
+        return _IDLE if is_still else division
+    return _KINDS * mode + (_STILL if is_still else division)
 
 
-def _kinds(pattern: int, field_dct: int) -> list[int]:
-    coded = [index for index in range(6) if pattern & 32 >> index]
-    places = [index + (_FIELD if field_dct and index < 4 else 0) for index in coded]
-    return places + (8 - len(places)) * [0]
-
-
-_KINDS = np.array([[_kinds(pattern, field) for pattern in range(64)] for field in (0, 1)], np.int16)
-
-
-@inline
-def _enqueue(work: Record, queue: int, index: int) -> None:
-    length = work.lengths[queue & 15]
-    work.queues[queue & 15, length & (_MOST_COLUMNS - 1)] = index
-    work.lengths[queue & 15] = length + 1
-
-
-@inline
-def _sort(work: Record, vop: Record, macroblocks: Macroblocks, first_column: int) -> int:
-    """Fill the queues, and list the coded blocks. Returns how many of those there are."""
-    simd.store(work.lengths, 0, simd.splat(0, np.int64, 16))
-    is_b_vop, count = vop.coding_type == B_VOP, 0
-    for index, macroblock in enumerate(macroblocks):
-        mode, division = macroblock.mode & 3, macroblock.division & 3
-        # In a B-VOP four vectors of zero are common, and come to the same as one.
-        moves = simd.any_set(simd.load(macroblock.vectors, 0, 8)) | (division > is_b_vop)
-        forward = (mode == FORWARD) | (mode == BIDIRECTIONAL)
-        _enqueue(work, division if forward & moves else _IDLE + (index & 3), index)
-        if is_b_vop:
-            backward = (mode == BACKWARD) | (mode == BIDIRECTIONAL)
-            _enqueue(work, _DIVISIONS * mode + division if backward else _IDLE + (index & 3), index)
-        kinds = simd.load(_KINDS, 512 * macroblock.field_dct + 8 * (macroblock.pattern & 63), 8)
-        shared = (first_column + index) << _KIND_BITS | _REPLACES * (mode == INTRA)
-        simd.store(work.coded, count, kinds + shared)
-        count += macroblock.block_count
-    return count
+_QUEUES = np.array([_queue(*case) for case in np.ndindex(2, 2, 2, 4, 4)], np.uint8).reshape(
+    2, 2, 32
+)
 
 
 @inline
-def _add_blocks(work: Record, blocks: Blocks, row: int, frame: Bytes, layout: Layout) -> None:
-    stride = layout.stride
-    for index in range(4):
-        corner = layout.y + 16 * row * stride + 8 * (index & 1)
-        work.origins[index] = corner + 8 * (index >> 1) * stride
-        work.origins[_FIELD + index] = corner + (index >> 1) * stride
-    work.origins[4], work.origins[5] = layout.cb + 8 * row * stride, layout.cr + 8 * row * stride
+def _enqueue(work: Record, macroblock: Record, is_b_vop: int, direction: int, index: int) -> None:
+    moves = simd.any_set(simd.load(macroblock.vectors, 8 * direction, 8))
+    case = 16 * moves + 4 * macroblock.division + macroblock.mode
+    queue = _QUEUES[is_b_vop, direction, case & 31]
+    length = work.lengths[queue] & 511
+    work.queues[queue, length] = index
+    work.lengths[queue] = length + 1
 
-    for index in range(len(blocks)):
-        entry = work.coded[index] + 0
-        is_chrominance, is_field, is_intra = entry >> 2 & 1, entry >> 3 & 1, entry >> 4 & 1
-        target = work.origins[entry & 15] + (entry >> _KIND_BITS << 4 >> is_chrominance)
-        step = stride << is_field
-        for y in range(0, 8, 2):
-            upper, lower = target + y * step, target + (y + 1) * step
-            there = simd.concatenate(simd.load(frame, upper, 8), simd.load(frame, lower, 8))
-            prediction = simd.convert(there, np.int16) & (is_intra - 1)
-            samples = simd.saturate(
-                prediction + simd.load(blocks, 64 * index + 8 * y, 16), np.uint8
-            )
-            simd.store(frame, upper, simd.part(samples, 0, 8))
-            simd.store(frame, lower, simd.part(samples, 8, 8))
+
+@inline
+def _sort(work: Record, vop: Record, macroblocks: Macroblocks) -> None:
+    simd.store(work.lengths, 0, simd.splat(0, np.int32, 24))
+    if vop.coding_type == B_VOP:
+        for index, macroblock in enumerate(macroblocks):
+            _enqueue(work, macroblock, 1, FORWARD, index)
+            _enqueue(work, macroblock, 1, BACKWARD, index)
+    else:
+        for index, macroblock in enumerate(macroblocks):
+            _enqueue(work, macroblock, 0, FORWARD, index)
+
+
+@inline
+def _blank(frame: Bytes, layout: Layout, x: int, y: int) -> None:
+    """Predict zeros, so that an intra macroblock's blocks can be added like any others."""
+    for line in range(16):
+        simd.store(frame, layout.y + (y + line) * layout.stride + x, simd.splat(0, np.uint8, 16))
+    for line in range(8):
+        at = ((y >> 1) + line) * layout.stride + (x >> 1)
+        simd.store(frame, layout.cb + at, simd.splat(0, np.uint8, 8))
+        simd.store(frame, layout.cr + at, simd.splat(0, np.uint8, 8))
+
+
+@inline
+def _predict_still(brush: Brush, layout: Layout, x: int, y: int) -> None:
+    luminance, stride = layout.y + y * layout.stride + x, layout.stride
+    copy_16(brush, luminance, luminance, stride)
+    copy_pair(brush, layout.cb + (y >> 1) * stride + (x >> 1), layout.cr - layout.cb, stride)
 
 
 @inline
@@ -147,19 +141,25 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
         frame: Bytes,
     ) -> None:
         layout = layout_of(frame.shape)
-        for queue in range(_IDLE if vop.coding_type == B_VOP else _DIVISIONS):
-            direction = FORWARD if queue < _DIVISIONS else BACKWARD
-            reference = past if direction == FORWARD else future
-            blends = queue >= _DIVISIONS * BIDIRECTIONAL
-            brush = Brush(reference, frame, vop.rounding_type & 1, blends, work.scratch)
-            for index in work.queues[queue][: work.lengths[queue]]:
-                column = first_column + index
-                if queue & 3 == WARPED:
-                    predict_warped(vop, column, row, reference, frame, layout)
+        for queue in range(_KINDS * (3 if vop.coding_type == B_VOP else 1)):
+            mode, kind = queue // _KINDS, queue % _KINDS
+            if kind == _IDLE or not work.lengths[queue]:
+                continue
+            reference, direction = (past, FORWARD) if mode == FORWARD else (future, BACKWARD)
+            brush = Brush(
+                reference, frame, vop.rounding_type & 1, mode == BIDIRECTIONAL, work.scratch
+            )
+            for place in range(work.lengths[queue]):
+                index = work.queues[queue, place]
+                x, y = 16 * (first_column + np.int64(index)), 16 * row
+                if kind < WARPED:
+                    predict(brush, layout, vop, macroblocks[index], direction, x, y)
+                elif kind == _STILL:
+                    _predict_still(brush, layout, x, y)
+                elif kind == _BLANK:
+                    _blank(frame, layout, x, y)
                 else:
-                    predict(
-                        brush, layout, vop, macroblocks[index], direction, 16 * column, 16 * row
-                    )
+                    predict_warped(vop, x >> 4, row, reference, frame, layout)
 
     @inline
     def compensate(
@@ -180,12 +180,12 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
             in_row = macroblocks[done : done + vop.columns - column]
             if column == 0:
                 _copy_row(row, past, frame, layout)
-            count = _sort(work, vop, in_row, column)
+            _sort(work, vop, in_row)
             predict_queued(work, vop, in_row, column, row, past, future, frame)
-            _add_blocks(work, blocks[used : used + count], row, frame, layout)
+            used += add_blocks(work.residuals, in_row, column, row, blocks[used:], frame)
             if column + len(in_row) == vop.columns:
                 fill_border(vop, row, frame, layout)
-            done, used, row, column = done + len(in_row), used + count, row + 1, 0
+            done, row, column = done + len(in_row), row + 1, 0
         return used
 
     return compensate

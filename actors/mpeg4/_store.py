@@ -33,7 +33,9 @@ def _pictures(vops: Vops, frames: Sequence[Frame]) -> list[Picture | None]:
     orders = _FIELD_ORDERS if layer["interlaced"] else (None, None)
     headers = vops["time"].tolist(), vops["top_field_first"].tolist(), vops["hidden"].tolist()
     return [
-        None if hidden else Picture(frame[y], frame[cb], frame[cr], time, aspect, matrix, rate, orders[top])
+        None
+        if hidden
+        else Picture(frame[y], frame[cb], frame[cr], time, aspect, matrix, rate, orders[top])
         for frame, time, top, hidden in zip(frames, *headers, strict=True)
     ]
 

@@ -33,7 +33,7 @@ def network(
     source = CLIP if input is None else input
     decode, meter = decoder(grain=grain, start=start, strict=strict), Meter(frames).on_lane(1)
     net = fr.Network()
-    net.connect(ReadMpeg4(source).named("read").on_lane(0), decode, meter, capacity=4)
+    net.connect(ReadMpeg4(source).named("read").on_lane(0), decode, meter)
     if output is None:
         net.discard(meter.out)
     else:
