@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, cast
 
-from flowrt.model import digraph
+from flowrt import digraph
 from flowrt.model.actions import Action
 from flowrt.model.actor import Actor
 from flowrt.model.network import Drop, Network

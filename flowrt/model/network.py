@@ -136,9 +136,10 @@ class Network(Part):
             on_stop()
 
     def _repr_svg_(self) -> str | None:
-        from flowrt.model.drawing import draw  # Late, as it imports this module.
+        from flowrt.diagram import svg
+        from flowrt.model.drawing import describe  # Late, as it imports this module.
 
-        return draw(self)
+        return svg(describe(self))
 
     def __getattr__(self, name: str) -> Any:
         if name in ("replicated", "retrying", "skipping"):

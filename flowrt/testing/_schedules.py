@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from flowrt import digraph
 from flowrt.errors import Error, NetworkError
-from flowrt.model import digraph
 from flowrt.model.graph import Edge, Vertex
 from flowrt.model.network import Network
 from flowrt.testing._schedule import Schedule, TokenChanged

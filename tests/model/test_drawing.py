@@ -8,9 +8,8 @@ import pytest
 from support.parts import Collect, chain, endless, same
 
 import flowrt as fr
-from flowrt import actors
-from flowrt.model import drawing
-from flowrt.model.layout import Anchor, Box, Wire, arrange
+from flowrt import actors, diagram
+from flowrt.diagram.layout import Anchor, Box, Wire, arrange
 
 
 def texts(network, tag="text"):
@@ -38,7 +37,7 @@ def test_names_stay_text():
 
 def test_an_empty_or_a_vast_network_has_no_picture():
     assert fr.Network()._repr_svg_() is None
-    assert chain(*(same() for _ in range(drawing.MOST_PARTS + 1)))._repr_svg_() is None
+    assert chain(*(same() for _ in range(diagram.MOST_NODES + 1)))._repr_svg_() is None
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -5,7 +5,7 @@ import pytest
 from support.parts import Collect, chain, emit, same, through
 
 import flowrt as fr
-from flowrt.model import digraph
+from flowrt import digraph
 from flowrt.model.checks import checked_graph
 
 

@@ -1,6 +1,6 @@
 """Loops that cannot start, whatever their actors would send."""
 
-from flowrt.model import digraph
+from flowrt import digraph
 from flowrt.model.graph import Edge, Graph, Vertex
 from flowrt.model.review.findings import Review, some
 from flowrt.text import plural

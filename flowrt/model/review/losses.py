@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from flowrt.model import digraph
+from flowrt import digraph
 from flowrt.model.graph import Edge, Graph, Vertex
 from flowrt.model.review.findings import Review
 

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from flowrt.model import digraph
+from flowrt import digraph
 from flowrt.model.graph import Edge, Graph, Vertex
 from flowrt.model.origin import mistake
 from flowrt.model.review.capacities import Rehearsal, floor

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from flowrt.model import digraph
+from flowrt import digraph
 
 Point = tuple[float, float]
 
