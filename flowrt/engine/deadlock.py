@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from flowrt import digraph
 from flowrt.engine.channel import Channel
 from flowrt.engine.node import Node
 from flowrt.engine.topology import Topology
-from flowrt.model import digraph
 from flowrt.text import glimpse, listing, plural
 
 _LINES_SHOWN = 12

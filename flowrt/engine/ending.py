@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 
 import structlog
 
+from flowrt import digraph
 from flowrt.engine import deadlock
 from flowrt.engine.channel import Channel
 from flowrt.engine.node import Node
 from flowrt.engine.topology import Topology
 from flowrt.errors import Deadlock
-from flowrt.model import digraph
 from flowrt.text import plural
 
 log = structlog.get_logger()

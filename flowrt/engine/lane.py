@@ -1,20 +1,29 @@
-"""A lane: one Trio loop, on a thread of its own or the caller's, with a share of the actors."""
+"""A lane: one Trio loop, on a thread of its own or the caller's, with a share of the actors.
 
-import contextlib
+An actor that never awaits has no use for Trio between its start and its finish. Its task lends the
+firing loop to the lane, which takes such guests in turn from one queue. While all its actors are
+guests, a lane that owns its loop sleeps on that queue, and is woken as quickly as a plain thread.
+"""
+
 import contextvars
+import functools
+import queue
 import threading
-from collections import deque
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, TypeVar
 
 import trio
+from trio.lowlevel import enable_ki_protection
 
 from flowrt.engine.common import Common
-from flowrt.engine.parking import Roster
+from flowrt.engine.node import SLICE_NS, clock
+from flowrt.engine.parking import Roster, Waker, sleep_until_woken, task_waker
 from flowrt.trace.cpu import CpuClock
 
 if TYPE_CHECKING:
     from flowrt.engine.life import Life
+
+T = TypeVar("T")
 
 
 class Lane:
@@ -26,49 +35,94 @@ class Lane:
         self.running: Life | None = None
         self.bursts = 0
         self._common = common
-        self._arrivals: deque[Callable[[], Awaitable[None]]] = deque()
-        self._loop: tuple[trio.lowlevel.TrioToken, trio.Nursery] | None = None
+        self._calls: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        #: Holds a waker while the lane sleeps in Trio. Whoever takes it must call it.
+        self._wakers: list[Waker] = []
+        self._tasks = self._guests = 0
+        self._nursery: trio.Nursery
         self._is_dismissed = False
-        self._dismissal = trio.Event()
         self._thread: threading.Thread | None = None
 
     def start_thread(self) -> None:
         # A daemon, so that a firing that never returns cannot keep the process alive.
         self._thread = threading.Thread(
             target=contextvars.copy_context().run,
-            args=(trio.run, self.serve),
+            args=(self.run,),
             name=f"flowrt lane {self.number}",
             daemon=True,
         )
         self._thread.start()
 
-    async def serve(self) -> None:
+    def run(self) -> None:
+        """Serve on this thread, in a loop that is the lane's alone."""
+        trio.run(self.serve, True)
+
+    @enable_ki_protection
+    async def serve(self, owns_loop: bool = False) -> None:
         """Run the lane until `dismiss`. The run ends its actors; the caller's scopes cannot."""
         with trio.CancelScope(shield=True):
             try:
-                async with trio.open_nursery() as nursery:
-                    self._loop = trio.lowlevel.current_trio_token(), nursery
-                    self._admit()
-                    if not self._is_dismissed:
-                        await self._dismissal.wait()
-                    self._loop = None
-            except BaseException as error:  # Ctrl-C in the caller's loop, or a fault of ours.
+                async with trio.open_nursery() as self._nursery:
+                    while self._tasks or not (self._is_dismissed and self._calls.empty()):
+                        if owns_loop and self._tasks == self._guests:
+                            self._calls.get()()
+                        else:
+                            await self._share_the_loop()
+            except BaseException as error:  # A fault of ours.
                 self._common.abort(error)
+
+    def call_soon(self, function: Callable[[], object]) -> None:
+        """From any thread: have the lane's own call `function`, unless its run is over."""
+        self._calls.put(function)
+        if self._wakers and (waker := self._take_waker()):
+            waker()
 
     def spawn(self, task: Callable[[], Awaitable[None]]) -> None:
         """Start `task` on this lane, from any thread, whether or not the lane has begun."""
-        self._arrivals.append(task)
-        self.call_soon(self._admit)
 
-    def call_soon(self, function: Callable[[], object]) -> None:
-        """Have the lane's own thread call `function`. Before and after its run, nothing happens."""
-        if loop := self._loop:
-            with contextlib.suppress(trio.RunFinishedError):
-                loop[0].run_sync_soon(function)
+        async def counted() -> None:
+            try:
+                await task()
+            finally:
+                self._tasks -= 1
+                self.call_soon(lambda: None)
+
+        def admit() -> None:
+            self._tasks += 1
+            self._nursery.start_soon(counted)
+
+        self.call_soon(admit)
+
+    async def host(self, guest: Callable[[Waker], Coroutine[None, None, T]]) -> T:
+        """Await `guest(waker)`, which never awaits Trio. It yields, to go on after `waker()`."""
+        run, wake_task = trio.lowlevel.current_task().context.run, task_waker()
+        result: T
+        failure: BaseException | None = None
+
+        def step() -> None:
+            nonlocal result, failure
+            try:
+                run(send, None)
+                return
+            except StopIteration as stop:
+                result = stop.value
+            except BaseException as error:
+                failure = error
+            self._guests -= 1
+            wake_task()
+
+        waker = functools.partial(self.call_soon, step)
+        send = guest(waker).send
+        self._guests += 1
+        waker()
+        await sleep_until_woken()
+        if failure is not None:
+            raise failure
+        return result
 
     def dismiss(self) -> None:
         self._is_dismissed = True
-        self.call_soon(self._dismissal.set)
+        self.call_soon(lambda: None)
 
     def join(self, timeout: float | None) -> bool:
         """Wait for the lane's thread to end, and say whether it has."""
@@ -76,6 +130,19 @@ class Lane:
             self._thread.join(timeout)
         return not (self._thread and self._thread.is_alive())
 
-    def _admit(self) -> None:
-        while self._arrivals and self._loop:
-            self._loop[1].start_soon(self._arrivals.popleft())
+    async def _share_the_loop(self) -> None:
+        """Wait in Trio for a call, or only let its tasks run; then make a slice of calls."""
+        self._wakers.append(task_waker())
+        if self._calls.empty() or not self._take_waker():
+            await sleep_until_woken()
+        else:
+            await trio.lowlevel.cancel_shielded_checkpoint()
+        deadline = clock() + SLICE_NS
+        while not self._calls.empty() and clock() < deadline:
+            self._calls.get()()
+
+    def _take_waker(self) -> Waker | None:
+        try:
+            return self._wakers.pop()
+        except IndexError:
+            return None

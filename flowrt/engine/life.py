@@ -18,6 +18,7 @@ from flowrt.engine.common import Common
 from flowrt.engine.ending import Reason
 from flowrt.engine.lane import Lane
 from flowrt.engine.node import BUSY, QUEUED, STARVED, Node, clock
+from flowrt.engine.parking import Waker
 from flowrt.trace import events
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.records import State
@@ -40,7 +41,7 @@ class Life:
         #: How often the GIL was free while it fired, with the latest looks counting most.
         self.gil_freedom = 0.0
         self._common, self._retire = common, retire
-        self._has_started = False
+        self._has_started = self._has_awaited = False
         self._scopes: tuple[Lane, trio.CancelScope, trio.CancelScope] | None = None
         # Each is taken for good by the first thread that gets there.
         self._closing, self._leaving = threading.Lock(), threading.Lock()
@@ -49,6 +50,11 @@ class Life:
     @property
     def busy_ns(self) -> int:
         return self.node.recorder.busy_ns
+
+    @property
+    def _is_plain(self) -> bool:
+        """A `start` that has awaited may have left work for Trio, so its loop must keep turning."""
+        return not (self._has_awaited or self.node.may_await)
 
     def begin(self) -> None:
         self._spawn(self.lane, ticket=0)
@@ -98,7 +104,7 @@ class Life:
                     return
                 reason: Reason | None = Reason.DISMISSED
                 with firings:
-                    reason = await self._fire()
+                    reason = await (lane.host(self._fire) if self._is_plain else self._fire())
                 if reason is None:
                     return
                 await self._finish(reason)
@@ -130,7 +136,7 @@ class Life:
             self._has_started = True
         while not (common.began_at or common.aborted):
             self._step_aside()
-            if not await node.parking.pause(math.inf, trio.lowlevel.current_trio_token()):
+            if not await node.parking.pause(math.inf):
                 return False
             self.lane.running, node.parking.was_woken = self, False
         if not common.aborted:
@@ -140,11 +146,11 @@ class Life:
             self.stage = "firing"
         return True
 
-    async def _fire(self) -> Reason | None:
+    @trio.lowlevel.disable_ki_protection
+    async def _fire(self, guest: Waker | None = None) -> Reason | None:
         """Fire in bursts until the actor ends, and say why it did. None if it has moved."""
         node, common, lane = self.node, self._common, self.lane
         recorder, parking, part = node.recorder, node.parking, node.part
-        token = trio.lowlevel.current_trio_token()
         while not (part.stopping or common.aborted):
             now = clock()
             recorder.resume(parking.ready_at, now)
@@ -172,7 +178,7 @@ class Life:
                 # Trio lets go of the GIL too briefly for a waiting thread to get it, and each time
                 # that restarts the wait after which the thread may insist. Ctrl-C would starve.
                 time.sleep(1e-5)
-            if not await parking.pause(timeout, token):
+            if not await parking.pause(timeout, guest):
                 return None
         return Reason.STOPPED_ITSELF
 
@@ -220,7 +226,7 @@ class Life:
         steps, message, is_recorded = awaitable.__await__(), None, recorder.is_busy
         try:
             while True:
-                trap = steps.send(message)
+                trap, self._has_awaited = steps.send(message), True
                 if is_recorded:
                     recorder.enter(State.AWAITING, clock())
                 roster.step_out()

@@ -220,6 +220,11 @@ class Node:
             channel.close()
 
     @property
+    def may_await(self) -> bool:
+        """Whether firing, or waiting to, can need Trio."""
+        return bool(self._witness) or any(r.is_async or r.action.timer for r in self.rules)
+
+    @property
     def is_asleep(self) -> bool:
         return self.parking.sleeper is not None
 
@@ -287,4 +292,5 @@ class Node:
             inputs=[port._name for port in inputs],
             outputs=[port._name for port in outputs],
             actions=actions,
+            is_async=any(action.is_async for action in vertex.actions),
         )

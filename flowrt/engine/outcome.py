@@ -34,12 +34,16 @@ class Result:
 
 
 def header(topology: Topology, placement: Placement) -> records.Header:
+    index = {node.vertex: node.index for node in topology.nodes}
+    regions = [[index[vertex] for vertex in region] for region in placement.together]
     return records.Header(
         flowrt=VERSION,
         started=time.time(),
         actors=[node.info for node in topology.nodes],
         channels=list(map(topology.describe, topology.channels)),
-        plan=records.Plan(placement.lanes, list(placement.lane_of.values()), placement.workers),
+        plan=records.Plan(
+            placement.lanes, list(placement.lane_of.values()), placement.workers, regions
+        ),
         machine=records.Machine(
             cores=cores(),
             system=f"{platform.system()} {platform.machine()}",

@@ -11,11 +11,15 @@ may be stuck. Each task holds a ticket, and one whose ticket is out of date leav
 import math
 import threading
 import time
-from collections.abc import Callable
+import types
+from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Protocol
 
 import trio
-from trio.lowlevel import Abort, Task, TrioToken
+from trio.lowlevel import Abort
+
+#: Makes a sleeper go on. Any thread may call it, once for each sleep.
+Waker = Callable[[], None]
 
 
 class Peer(Protocol):
@@ -97,10 +101,6 @@ class Roster:
             self.pay()
 
 
-#: A sleeping task, its loop and thread, and whether it has a timer pending.
-_Sleeper = tuple[Task, TrioToken, int, bool]
-
-
 class Parking:
     """One actor's place to sleep. It counts as awake from now on."""
 
@@ -114,7 +114,8 @@ class Parking:
         self.has_closed_output = False
         #: When the actor could have gone on, which is before its lane gets round to it.
         self.ready_at = 0
-        self.sleeper: _Sleeper | None = None
+        self.sleeper: Waker | None = None
+        self._has_timer = False
         self._ticket = 0
         self._is_running = False
         self._move: tuple[Roster, Callable[[int], None]] | None = None
@@ -126,38 +127,46 @@ class Parking:
                 self._is_running = True
             return is_current
 
-    async def pause(self, timeout: float | None, token: TrioToken) -> bool:
-        """Sleep until `wake` or `timeout`; with None, only let others run. False if moved."""
-        roster, ticket = self.roster, self._ticket
+    @types.coroutine
+    def pause(self, timeout: float | None, guest: Waker | None = None) -> Generator[Any, Any, bool]:
+        """Sleep until `wake` or `timeout`; with None, only let others run. False if moved.
+
+        A `guest` of its lane sleeps by a bare yield, and has no timeout but infinity.
+        """
+        roster, ticket, waker = self.roster, self._ticket, guest or task_waker()
         if roster.owed and roster.runnable == 1 and timeout is not None:
             roster.pay()
         with self._activity.lock:
             self._is_running = False
             must_move = self._move is not None
             if sleeps := timeout is not None and not (self.was_woken or must_move):
-                task, has_timer = trio.lowlevel.current_task(), timeout != math.inf
-                self.sleeper = task, token, threading.get_ident(), has_timer
+                self.sleeper, self._has_timer = waker, timeout != math.inf
                 roster.runnable -= 1
-                if not has_timer:
+                if not self._has_timer:
                     self._activity.lower()
             else:
                 self.ready_at = 0
         if must_move:
             self._depart()
             return False
-        if not sleeps:
-            await trio.lowlevel.cancel_shielded_checkpoint()
-        elif timeout is None or timeout == math.inf:
-            await trio.lowlevel.wait_task_rescheduled(_stay_asleep)
+        if guest:
+            if not sleeps:
+                guest()
+            yield
+        elif timeout is None or not sleeps:
+            yield from trio.lowlevel.cancel_shielded_checkpoint().__await__()
+        elif timeout < math.inf:
+            yield from self._sleep(waker, timeout).__await__()
         else:
-            await self._sleep(task, timeout)
+            yield from sleep_until_woken().__await__()
         return self.claim(ticket)
 
     def wake(self) -> None:
         with self._activity.lock:
             self.was_woken = True
-            sleeper = self._rouse()
-        _reschedule(sleeper)
+            waker = self._rouse()
+        if waker:
+            waker()
 
     def wake_other(self, other: Peer, *, at_once: bool) -> None:
         if not at_once:
@@ -185,27 +194,28 @@ class Parking:
                 return
             (roster, spawn), self._move = self._move, None
             ticket = self._ticket = self._ticket + 1
-            sleeper = self._rouse()
+            waker = self._rouse()
             self.roster.runnable -= 1
             self.roster = roster
             roster.runnable += 1
-        _reschedule(sleeper)
+        if waker:
+            waker()
         spawn(ticket)
 
-    def _rouse(self) -> _Sleeper | None:
+    def _rouse(self) -> Waker | None:
         sleeper, self.sleeper = self.sleeper, None
         if sleeper:
             self.ready_at = time.perf_counter_ns()
             self.roster.runnable += 1
-            self._activity.awake += not sleeper[-1]
+            self._activity.awake += not self._has_timer
         return sleeper
 
-    async def _sleep(self, task: Task, timeout: float) -> None:
+    async def _sleep(self, waker: Waker, timeout: float) -> None:
         due = time.perf_counter_ns() + int(timeout * 1e9)
 
         def on_time(_: object) -> Abort:
             with self._activity.lock:
-                if not self.sleeper or self.sleeper[0] is not task:
+                if self.sleeper is not waker:
                     return Abort.FAILED  # Another thread's reschedule is on the way.
                 self._rouse()
                 self.ready_at = due
@@ -215,15 +225,20 @@ class Parking:
             await trio.lowlevel.wait_task_rescheduled(on_time)
 
 
-def _stay_asleep(_: object) -> Abort:
-    return Abort.FAILED  # Whoever cancels an actor also wakes it.
+def task_waker() -> Waker:
+    """The waker for the current Trio task's next sleep."""
+    task, token = trio.lowlevel.current_task(), trio.lowlevel.current_trio_token()
+    thread = threading.get_ident()
+
+    def wake() -> None:
+        if thread == threading.get_ident():
+            trio.lowlevel.reschedule(task)
+        else:
+            token.run_sync_soon(trio.lowlevel.reschedule, task)
+
+    return wake
 
 
-def _reschedule(sleeper: _Sleeper | None) -> None:
-    if sleeper is None:
-        return
-    task, token, thread, _ = sleeper
-    if thread == threading.get_ident():
-        trio.lowlevel.reschedule(task)
-    else:
-        token.run_sync_soon(trio.lowlevel.reschedule, task)
+def sleep_until_woken() -> Awaitable[None]:
+    # Whoever cancels an actor also wakes it.
+    return trio.lowlevel.wait_task_rescheduled(lambda _: Abort.FAILED)

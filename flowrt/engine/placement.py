@@ -22,6 +22,7 @@ class Placement:
     workers: list[int]
     #: The actors that stay where they begin.
     fixed: set[Vertex]
+    together: list[list[Vertex]]
 
     def lane_with(self, vertices: list[Vertex]) -> int | None:
         return next(
@@ -78,6 +79,7 @@ def place(graph: Graph, lanes: int | None, together: list[list[Vertex]]) -> Plac
         limit=lanes or MOST_LANES,
         workers=list(workers.values()),
         fixed={*far, *wishes, *itertools.chain(*together), *(v for v in near if not v.is_movable)},
+        together=together,
     )
 
 

@@ -11,7 +11,7 @@ import trio
 
 from flowrt.engine import capture as capturing
 from flowrt.engine import native as compiling
-from flowrt.engine import outcome, placement, signals, status
+from flowrt.engine import outcome, placement, signals, status, touches
 from flowrt.engine.balancer import Balancer
 from flowrt.engine.channel import Channel
 from flowrt.engine.common import Common
@@ -24,7 +24,7 @@ from flowrt.engine.outcome import Result
 from flowrt.engine.processes.parent import Parent
 from flowrt.engine.supervisor import Supervisor
 from flowrt.engine.topology import Topology
-from flowrt.errors import Deadlock
+from flowrt.errors import Deadlock, InputError
 from flowrt.model.checks import checked_graph
 from flowrt.model.network import Network
 from flowrt.trace import events, folder
@@ -46,9 +46,12 @@ class Run:
         console: events.Console,
         capture: Iterable[str] = (),
         native: bool = True,
+        trace_state: bool = False,
     ) -> None:
         self._graph = graph = checked_graph(network)
         captured = capturing.choose(graph, capture, is_traced=trace is not False)
+        if trace_state and trace is False:
+            raise InputError("What actions touch is kept in the trace, so observing it needs one.")
         narrates = console.shows("debug")
         for vertex in graph.vertices:
             vertex.actor._part.native &= native and not narrates
@@ -58,6 +61,7 @@ class Run:
         with events.scoped(events.Scope(console)):
             self.trace, file = folder.create(trace)
             self.writer = Writer(file)
+            self._observers = touches.observers(graph, self.writer) if trace_state else []
             self.common = Common(console, self.writer, len(graph.vertices))
             #: The lanes and actors of this process. In a worker, only its own.
             self.lanes = [Lane(number, self.common) for number in range(plan.lanes)]
@@ -106,7 +110,7 @@ class Run:
         with self._bound(), signals.handled_by(lambda: self._on_signal(on_signal)):
             if host := self._set_out(host=self.placement.lane_with(on_main)):
                 watcher = self._supervise_on_a_thread()
-                trio.run(host.serve)
+                host.run()
                 watcher.join()
             else:
                 self.supervise()
@@ -268,7 +272,11 @@ class Run:
         for network in self._graph.networks:
             network._on_stop = lambda: self.supervisor.call(self.on_stop)
         try:
-            with events.scoped(events.Scope(self.console, self.writer)), self.debugger.installed():
+            with (
+                events.scoped(events.Scope(self.console, self.writer)),
+                self.debugger.installed(),
+                touches.observing(self._observers),
+            ):
                 yield
         finally:
             status.current.reset(token)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -28,6 +29,8 @@ PROMPT_NS = 400_000
 OWED_FOR_NS = 5 * MS
 #: How long a firing may hold up the end of a run: when nothing is lost by leaving it, and else.
 GRACE_NS, PATIENCE_NS = 500 * MS, 3000 * MS
+
+_COUNTS_SLEEPS = sys.platform == "linux"
 
 
 class Others(Protocol):
@@ -75,12 +78,14 @@ class Supervisor:
             if is_over or self._is_out_of_patience():
                 break
             common.overdue_at = due + PROMPT_NS
-            wait_ns = due - clock()
+            wait_ns, sleeps = due - clock(), _sleeps()
             try:
                 errand = common.errands.get(timeout=max(0, wait_ns) / 1e9)
             except queue.Empty:
                 if wait_ns > 0:
-                    self._probe_gil(is_free=clock() - due < PROMPT_NS)
+                    self._probe_gil(
+                        is_free=clock() - due < PROMPT_NS, waited=_sleeps() > sleeps + 1
+                    )
                 self._tick()
                 due = clock() + self._tick_ns
             else:
@@ -95,11 +100,12 @@ class Supervisor:
         if self.others:
             self.others.halt()
 
-    def _probe_gil(self, *, is_free: bool) -> None:
+    def _probe_gil(self, *, is_free: bool, waited: bool) -> None:
         for lane in self._lanes:
             if (life := lane.running) and life.stage == "firing":
                 life.node.recorder.gil_probes += 1
                 life.node.recorder.gil_free += is_free
+                life.node.recorder.gil_held += waited or not (is_free or _COUNTS_SLEEPS)
                 life.gil_freedom += (is_free - life.gil_freedom) / 3
 
     def _tick(self) -> None:
@@ -166,6 +172,15 @@ class Supervisor:
                 closer.join(GRACE_NS / 3e9)
         stuck = {life.lane for life in left}
         return all([lane.join(0.01 if lane in stuck else 1) for lane in self._lanes])  # noqa: C419
+
+
+def _sleeps() -> int:
+    """How often this thread has gone to sleep. Waiting for the GIL, however briefly, adds one."""
+    if not _COUNTS_SLEEPS:
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
 
 
 def _close(lives: list[Life]) -> None:

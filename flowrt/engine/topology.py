@@ -1,11 +1,11 @@
 """A checked graph made into nodes and channels, and what follows from their shape."""
 
+from flowrt import digraph
 from flowrt.engine import native
 from flowrt.engine.channel import Channel
 from flowrt.engine.lossy import LossyChannel
 from flowrt.engine.node import Node
 from flowrt.engine.parking import Parking, Roster
-from flowrt.model import digraph
 from flowrt.model.graph import Graph
 from flowrt.trace.records import ChannelInfo
 from flowrt.trace.writer import Writer
@@ -75,4 +75,5 @@ class Topology:
             capacity_is_stated=edge.capacity is not None,
             drop=edge.drop,
             initial=len(edge.initial),
+            control=channel.is_control,
         )

@@ -70,7 +70,7 @@ class Recorder:
         #: For each output: the tokens given by the rows so far, and their sizes.
         self.given = [0] * len(info.outputs)
         self.sizes = [Sizes() for _ in info.outputs]
-        self.gil_probes = self.gil_free = 0
+        self.gil_probes = self.gil_free = self.gil_held = 0
         #: The CPU time of the bursts that are over, traced or not.
         self.cpu_ns = self._busy_ns = 0
         self.first_start: int | None = None
@@ -91,7 +91,7 @@ class Recorder:
         self._span_blocks: list[Column] = []
         #: The state under way: (state, since, channel, the thread's CPU time then).
         self._current: tuple[State, int, int, int] | None = None
-        self._flushed = self._probes_flushed = self._free_flushed = 0
+        self._flushed = self._probes_flushed = self._free_flushed = self._held_flushed = 0
         self._taken = np.zeros(len(info.inputs), np.int64)
         self._given = [0] * len(info.outputs)
 
@@ -241,7 +241,7 @@ class Recorder:
             return
         start, end, state, channel, cpu = span_table.T
         spans = Spans(start - self._writer.zero, end - self._writer.zero, state, channel, cpu)
-        probes, free = self.gil_probes, self.gil_free
+        probes, free, held = self.gil_probes, self.gil_free, self.gil_held
         chunk = Chunk(
             actor=self._actor,
             replica=0,
@@ -252,8 +252,9 @@ class Recorder:
             gil_probes=probes - self._probes_flushed,
             gil_free=free - self._free_flushed,
             columns=columns.pack(rows, sizes, spans),
+            gil_held=held - self._held_flushed,
         )
-        self._probes_flushed, self._free_flushed = probes, free
+        self._probes_flushed, self._free_flushed, self._held_flushed = probes, free, held
         self._writer.write(chunk)
 
 

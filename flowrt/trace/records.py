@@ -6,11 +6,14 @@ readers pass over those that they do not know.
 """
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FORMAT = "flowrt-trace"
 VERSION = 1
+
+#: Stands for all the attributes of an actor.
+EVERYTHING = "*"
 
 Status = Literal["finished", "failed", "deadlock", "interrupted"]
 Side = Literal["inputs", "outputs"]
@@ -44,6 +47,7 @@ class ActorInfo:
     inputs: list[str]
     outputs: list[str]
     actions: list[ActionInfo]
+    is_async: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class ChannelInfo:
     capacity_is_stated: bool
     drop: Literal["oldest", "newest"] | None
     initial: int
+    #: Whether it leads to a control input.
+    control: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ class Plan:
     placement: list[int]
     #: The lanes that are worker processes.
     workers: list[int]
+    #: The groups of native actors that fire in one compiled loop.
+    regions: list[list[int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -103,6 +111,8 @@ class Chunk:
     gil_free: int
     #: Firings and spans, packed by `columns.pack`.
     columns: bytes
+    #: How often the GIL was held at the very moment of a look, if only for microseconds more.
+    gil_held: int = 0
 
 
 @dataclass(frozen=True)
@@ -144,6 +154,17 @@ class Values:
 
 
 @dataclass(frozen=True)
+class Touched:
+    """The attributes that an action has read and written so far. A later record replaces it."""
+
+    actor: int
+    action: int
+    reads: list[str]
+    #: With EVERYTHING among them, the action is as one that was not observed.
+    writes: list[str]
+
+
+@dataclass(frozen=True)
 class Event:
     time: int
     level: str
@@ -164,7 +185,7 @@ class End:
     leftovers: dict[str, int]
 
 
-Record = Header | Chunk | Resized | Closed | Dropped | Values | Event | End
+Record = Header | Chunk | Resized | Closed | Dropped | Values | Touched | Event | End
 
 KINDS: dict[str, type[Record]] = {
     "header": Header,
@@ -173,6 +194,7 @@ KINDS: dict[str, type[Record]] = {
     "closed": Closed,
     "dropped": Dropped,
     "values": Values,
+    "touched": Touched,
     "event": Event,
     "end": End,
 }

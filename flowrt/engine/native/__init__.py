@@ -5,9 +5,9 @@ Importing this loads no Numba. The other modules do, once there is a region.
 
 from collections.abc import Callable, Mapping
 
+from flowrt import digraph
 from flowrt.engine.channel import Channel
 from flowrt.engine.node import Node
-from flowrt.model import digraph
 from flowrt.model.graph import Edge, Graph, Vertex
 
 #: Each slice ends with some bookkeeping for every member, so more than this make another region.
