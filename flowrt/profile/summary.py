@@ -56,12 +56,12 @@ def profile(history: History) -> Profile:
     for index, actor in enumerate(history.actors):
         seconds = usage.span_seconds(actor, window)
         np.add.at(lane_seconds, (actor.span_lane, actor.spans.state), seconds)
-        np.add.at(lane_firings, actor.firing_lane, 1)
+        np.add.at(lane_firings, actor.rows.lane, actor.rows.count)
         by_state = np.bincount(actor.spans.state, seconds, len(State)).astype(float)
         actors[actor.info.name] = ActorProfile(
             **dataclasses.asdict(usage.usage(actor.fired, by_state, wall_s)),
             critical_s=float(critical[index]),
-            lane=int(actor.firing_lane[-1]) if actor.fired else plan.placement[index],
+            lane=int(actor.rows.lane[-1]) if actor.fired else plan.placement[index],
             averaged=int(actor.firings.is_average.sum()),
             holds_gil=usage.holds_gil(actor),
         )

@@ -5,7 +5,7 @@ import dataclasses
 import heapq
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from flowrt.errors import InputError
 from flowrt.text import glimpse
 from flowrt.trace import captured, values
 from flowrt.trace.captured import Ports, Step
+from flowrt.trace.columns import Column
 from flowrt.trace.history import NOBODY, ActorHistory, ChannelHistory, History
 
 Timed = tuple[int, dict[str, Any]]
@@ -119,15 +120,21 @@ def _as_json(value: Any) -> Any:
     return str(value)
 
 
-def _rows(*columns: NDArray[Any]) -> Iterator[tuple[int, ...]]:
-    for at in range(0, len(columns[0]), _BLOCK):
-        yield from zip(*(column[at : at + _BLOCK].tolist() for column in columns), strict=True)
+def _rows(
+    first: int, stop: int, columns: Callable[[Column], Sequence[NDArray[Any]]]
+) -> Iterator[tuple[Any, ...]]:
+    """Each number in the range with its values, of which only a block is in memory at a time."""
+    for at in range(first, stop, _BLOCK):
+        numbers = np.arange(at, min(at + _BLOCK, stop))
+        yield from zip(*(column.tolist() for column in (numbers, *columns(numbers))), strict=True)
 
 
 def _firings(actor: ActorHistory) -> Iterator[Timed]:
-    firings = actor.firings
-    rows = _rows(firings.start, firings.end, firings.action, actor.firing_lane, firings.is_average)
-    for number, (start, end, action, lane, is_average) in enumerate(rows):
+    def columns(numbers: Column) -> Sequence[NDArray[Any]]:
+        firings = actor.firings[numbers]
+        return firings.start, firings.duration, firings.action, firings.lane, firings.is_average
+
+    for number, start, duration, action, lane, is_average in _rows(0, actor.fired, columns):
         event = {
             "event": "firing",
             "actor": actor.info.name,
@@ -135,18 +142,20 @@ def _firings(actor: ActorHistory) -> Iterator[Timed]:
             "action": actor.info.actions[action].name,
             "lane": lane,
             "start_s": start / 1e9,
-            "duration_s": (end - start) / 1e9,
+            "duration_s": duration / 1e9,
             "averaged": is_average,
         }
         yield start, event
 
 
 def _tokens(channel: ChannelHistory, kept: _Kept) -> Iterator[Timed]:
-    producers, dropped = channel.producers(), set(channel.dropped().tolist())
-    rows = _rows(
-        channel.sender.firings.end[producers], producers, channel.sizes, channel.consumers()
-    )
-    for number, (time, producer, size, consumer) in enumerate(rows):
+    def columns(tokens: Column) -> Sequence[NDArray[Any]]:
+        givers = channel.givers(tokens)
+        sent_at = channel.sender.firings[givers].end
+        return sent_at, givers, channel.sizes_of(tokens), channel.takers(tokens)
+
+    dropped = set(channel.dropped().tolist())
+    for number, time, producer, size, consumer in _rows(0, channel.sent, columns):
         event = {
             "event": "token",
             "actor": channel.sender.info.name,
@@ -163,16 +172,14 @@ def _tokens(channel: ChannelHistory, kept: _Kept) -> Iterator[Timed]:
 
 
 def _initial_tokens(channel: ChannelHistory, kept: _Kept) -> Iterator[dict[str, Any]]:
-    for first in range(-channel.info.initial, 0, _BLOCK):
-        numbers = np.arange(first, min(first + _BLOCK, 0))
-        for number, consumer in _rows(numbers, channel.takers(numbers)):
-            yield {
-                "event": "initial_token",
-                "channel": channel.info.name,
-                "token": number,
-                **_taken_by(channel, consumer),
-                **kept.value(NOBODY, consumer),
-            }
+    for number, consumer in _rows(-channel.info.initial, 0, lambda n: [channel.takers(n)]):
+        yield {
+            "event": "initial_token",
+            "channel": channel.info.name,
+            "token": number,
+            **_taken_by(channel, consumer),
+            **kept.value(NOBODY, consumer),
+        }
 
 
 def _taken_by(channel: ChannelHistory, firing: int) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from flowrt.profile import causation, terminal
 from flowrt.profile.summary import profile
 from flowrt.profile.verdict import verdict
 from flowrt.trace import history
+from flowrt.trace.records import State
 
 
 def profiled(net, **options):
@@ -65,7 +66,7 @@ def test_an_actors_states_tile_its_life_and_hold_its_firings(lanes):
         spans, firings = actor.spans, actor.firings
         assert (spans.start[1:] == spans.end[:-1]).all()
         at_start = np.searchsorted(spans.start, firings.start, side="right") - 1
-        assert (spans.state[at_start] == history.State.BUSY).all()
+        assert (spans.state[at_start] == State.BUSY).all()
 
 
 @fr.actor
