@@ -39,6 +39,7 @@ def run(
     lanes: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     trace: Path | None = None,
     no_trace: Flag = False,
+    trace_state: Flag = False,
     log_level: events.Level = "info",
     log_json: Flag = False,
     on_signal: OnSignal = "stop",
@@ -55,6 +56,7 @@ def run(
         lanes: How many threads share the actors.
         trace: Where to write the trace. By default it is a new file in .flowrt/.
         no_trace: Write no trace.
+        trace_state: Record which attributes each action reads and writes. It slows class actors.
         log_level: The least level of event to show. `debug` shows every firing and token.
         log_json: Write each line of standard error as a JSON object.
         on_signal: On Ctrl-C or SIGTERM, stop at once, or end the sources and let the rest finish.
@@ -80,6 +82,7 @@ def run(
             console=console,
             capture=capture or (),
             native=not no_native,
+            trace_state=trace_state,
         )
         status = _carry_out(job, on_signal, watch=watch, is_named=trace is not None)
         if capture and job.trace and console.shows("info"):

@@ -20,6 +20,7 @@ def run(
     log_level: Level = "info",
     capture: Iterable[str] = (),
     native: bool = True,
+    trace_state: bool = False,
     on_signal: OnSignal = "stop",
 ) -> Result:
     """Run `network` to its end.
@@ -31,6 +32,7 @@ def run(
         log_level: The least level of event to show. "debug" shows every firing and token.
         capture: Actors whose tokens the trace keeps, for `flowrt replay`.
         native: False runs native actors as plain Python.
+        trace_state: Record which attributes each action of a class actor reads and writes.
         on_signal: What Ctrl-C and SIGTERM do. "stop" raises KeyboardInterrupt within a second;
             "drain" ends the sources and lets the rest finish, and a second signal stops.
 
@@ -41,7 +43,9 @@ def run(
     """
     _check_choice("on_signal", on_signal, get_args(OnSignal))
     try:
-        return _prepare(network, lanes, trace, log_level, capture, native).run(on_signal)
+        return _prepare(network, lanes, trace, log_level, capture, native, trace_state).run(
+            on_signal
+        )
     except Error as error:
         error.__traceback__ = None  # The engine's frames would only bury the message.
         raise
@@ -55,12 +59,15 @@ async def run_async(
     log_level: Level = "info",
     capture: Iterable[str] = (),
     native: bool = True,
+    trace_state: bool = False,
 ) -> Result:
     """Like `run`, inside Trio or asyncio. Cancelling interrupts it; signals are the caller's.
 
     Under Trio, async actors run in the caller's own loop, so they can use the caller's objects.
     """
-    return await run_from_any_loop(_prepare(network, lanes, trace, log_level, capture, native))
+    return await run_from_any_loop(
+        _prepare(network, lanes, trace, log_level, capture, native, trace_state)
+    )
 
 
 def _prepare(
@@ -70,10 +77,19 @@ def _prepare(
     log_level: Level,
     capture: Iterable[str] = (),
     native: bool = True,
+    trace_state: bool = False,
 ) -> Run:
     _check_choice("log_level", log_level, LEVELS)
     console = Console(log_level, is_fallback=True)
-    return Run(network, lanes=lanes, trace=trace, console=console, capture=capture, native=native)
+    return Run(
+        network,
+        lanes=lanes,
+        trace=trace,
+        console=console,
+        capture=capture,
+        native=native,
+        trace_state=trace_state,
+    )
 
 
 def _check_choice(argument: str, value: str, choices: tuple[str, ...]) -> None:
