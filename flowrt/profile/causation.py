@@ -1,109 +1,204 @@
-"""The dependency graph of a run's firings, and the longest path through it."""
+"""The causation graph: a node for each firing, and an edge wherever one had to wait for another.
 
-import functools
-from collections.abc import Callable
+The nodes are the first actor's firings, then the second's, and so on. They are cut into blocks, in
+each of which every node has its predecessors at the same distances, and only a block's edges are
+stored. So a chain is a few blocks however long it ran, and at worst a block is one node.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flowrt.trace.columns import Column
-from flowrt.trace.history import NOBODY, History
+from flowrt.errors import InputError
+from flowrt.profile import dependencies, state
+from flowrt.profile.dependencies import Runs
+from flowrt.text import listing
+from flowrt.trace.columns import NO_CHANNEL, Column
+from flowrt.trace.firings import Narrow
+from flowrt.trace.history import History
+from flowrt.trace.tally import Integers, distinct, offsets, ranges
 
-#: Below this many firings, plain Python is done before Numba has been imported.
-_WORTH_COMPILING = 100_000
+#: The kinds of edge that users choose from.
+KINDS = ("token", "state", *state.HAZARDS, "actor", "port", "room", "lane")
+
+#: What no schedule can undo.
+SPAN = ("token", "actor")
+#: The same without the order of pure actors.
+DATAFLOW = ("token", "presumed state")
+#: What held firings back in the run as it was.
+REAL = ("token", "room", "actor", "queue")
+#: Where a firing's data came from.
+LINEAGE = ("data", "carried")
+
+#: Runs of edges are made into blocks about so many at a time, which bounds the scratch memory.
+_BATCH = 1 << 18
+
+
+class Link(NamedTuple):
+    """What an edge stands for."""
+
+    kind: str
+    channel: int = NO_CHANNEL
+
+
+class Edges(NamedTuple):
+    tail: Column
+    head: Column
+    #: Positions in the graph's `links`.
+    link: Integers
 
 
 @dataclass(frozen=True)
-class CausationGraph:
-    """A node for each firing: those of the first actor, then those of the second, and so on."""
-
-    #: Each actor's first node, and at the end the number of nodes.
+class Graph:
+    #: Each actor's first node, and then the number of nodes.
     first_node: Column
-    duration: Column
-    #: Token edges, grouped by where they start: node n leads to heads[offsets[n]:offsets[n + 1]].
-    offsets: Column
-    heads: Column
-    #: Whether a node comes after the one before it by its actor's own order, and whether it
-    #: would even if that actor's firings ran side by side, as a pure actor's may.
-    in_order: NDArray[np.bool_]
-    needs_order: NDArray[np.bool_]
+    #: Each block's first node, and then the number of nodes.
+    block: Narrow
+    #: Each block's first edge, and then the number of edges.
+    first_edge: Column
+    #: For each edge: its head less its tail, and its position in `links`.
+    distance: Narrow
+    link: Narrow
+    links: list[Link]
 
-    def actor_of(self, nodes: Column) -> Column:
-        return np.searchsorted(self.first_node, nodes, side="right") - 1
+    def __len__(self) -> int:
+        return int(self.first_node[-1])
+
+    def actor_of(self, nodes: Integers) -> Column:
+        return self.first_node.searchsorted(nodes, side="right") - 1
+
+    def edges_into(self, nodes: Integers) -> Edges:
+        block = self.block.searchsorted(nodes.astype(np.int32), side="right") - 1
+        count = self.first_edge[block + 1] - self.first_edge[block]
+        edge, head = ranges(self.first_edge[block], count), nodes.astype(np.int64).repeat(count)
+        return Edges(head - self.distance[edge], head, self.link[edge])
+
+    def edges_from(self, nodes: Integers) -> Edges:
+        """`nodes` must be sorted. It looks at every block, so ask for many at once."""
+        count = np.diff(self.first_edge)
+        low = nodes.searchsorted(self.block[:-1].repeat(count) - self.distance)
+        found = nodes.searchsorted(self.block[1:].repeat(count) - self.distance) - low
+        tail = nodes[ranges(low, found)].astype(np.int64)
+        return Edges(tail, tail + self.distance.repeat(found), self.link.repeat(found))
 
 
-def build(history: History) -> CausationGraph:
-    actors = history.actors
-    first_node = np.cumsum([0, *(actor.fired for actor in actors)])
-    tails, heads = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for channel in history.channels:
-        producers, consumers = channel.producers(), channel.consumers()
-        is_edge = consumers != NOBODY
-        is_edge[1:] &= (producers[1:] != producers[:-1]) | (consumers[1:] != consumers[:-1])
-        tails.append(producers[is_edge] + first_node[channel.info.sender])
-        heads.append(consumers[is_edge] + first_node[channel.info.receiver])
-    tail = np.concatenate(tails)
+def chosen(kinds: str | Iterable[str]) -> tuple[str, ...]:
+    """Check a user's choice of kinds, each of which may be several with commas between them."""
+    words = [kinds] if isinstance(kinds, str) else kinds
+    names = [name.strip() for word in words for name in word.split(",")]
+    for name in names:
+        if name not in (*KINDS, "all"):
+            raise InputError(
+                f"{name!r} is not a kind of dependency. They are {listing(list(KINDS))}, or all."
+            )
+    if "all" in names:
+        return tuple(kind for kind in KINDS if kind not in state.HAZARDS)
+    return tuple(kind for kind in KINDS if kind in names)
 
-    in_order = np.ones(first_node[-1], bool)
-    in_order[first_node[:-1][np.diff(first_node) > 0]] = False
-    stateful = [
-        np.array([not a.info.pure or x.resumes for x in a.info.actions], bool)[a.firings.action]
-        for a in actors
-    ]
-    return CausationGraph(
-        first_node=first_node,
-        duration=np.concatenate([actor.firings.end - actor.firings.start for actor in actors]),
-        offsets=np.concatenate(([0], np.cumsum(np.bincount(tail, minlength=first_node[-1])))),
-        heads=np.concatenate(heads)[np.argsort(tail, kind="stable")],
-        in_order=in_order,
-        needs_order=in_order & np.concatenate(stateful),
+
+def build(history: History, kinds: Iterable[str] = SPAN) -> Graph:
+    first_node = offsets(np.array([actor.fired for actor in history.actors]))
+    links: dict[Link, int] = {}
+    batch: list[tuple[Runs, int]] = []
+    parts, low, size = [], 0, 0
+    for index, incoming in enumerate(_incoming(history, set(kinds), first_node)):
+        batch += [(runs, links.setdefault(link, len(links))) for link, runs in incoming]
+        size += sum(len(runs.head) for _, runs in incoming)
+        if size >= _BATCH or index + 1 == len(history.actors):
+            parts.append(_blocks(first_node[low : index + 2], batch))
+            batch, low, size = [], index + 1, 0
+    block, count, distance, link = map(np.concatenate, zip(*parts, strict=True))
+    block = np.append(block, np.int32(first_node[-1]))
+    return Graph(first_node, block, offsets(count), distance, link, list(links))
+
+
+def last_cause(history: History, graph: Graph, nodes: Integers) -> Edges:
+    """For each of the sorted `nodes` that has predecessors, the edge from the last to end."""
+    edges = graph.edges_into(nodes)
+    _, end = times(history, graph, edges.tail)
+    by_head = np.lexsort((-end, edges.head))
+    latest = by_head[np.diff(edges.head[by_head], prepend=-1) > 0]
+    return Edges(edges.tail[latest], edges.head[latest], edges.link[latest])
+
+
+def times(history: History, graph: Graph, nodes: Integers) -> tuple[Column, Column]:
+    """When each of the nodes began and ended."""
+    start, end = np.empty(len(nodes), np.int64), np.empty(len(nodes), np.int64)
+    by_node = nodes.argsort(kind="stable")
+    borders = nodes[by_node].searchsorted(graph.first_node)
+    for index in np.flatnonzero(np.diff(borders)):
+        own = by_node[borders[index] : borders[index + 1]]
+        firings = history.actors[index].firings[nodes[own] - graph.first_node[index]]
+        start[own], end[own] = firings.start, firings.end
+    return start, end
+
+
+def _incoming(
+    history: History, kinds: set[str], first_node: Column
+) -> Iterator[list[tuple[Link, Runs]]]:
+    """For each actor, the edges into it, by node. Where two tie on a path, the earlier wins."""
+    inputs: list[list[int]] = [[] for _ in history.actors]
+    outputs: list[list[int]] = [[] for _ in history.actors]
+    for number, channel in enumerate(history.channels):
+        inputs[channel.info.receiver].append(number)
+        outputs[channel.info.sender].append(number)
+    on_lanes = dependencies.NONE
+    if kinds & {"lane", "queue"}:
+        on_lanes = dependencies.lane_order(history, first_node, queued_only="lane" not in kinds)
+    lane_borders = on_lanes.head.searchsorted(first_node)
+    hazards = [kind for kind in state.HAZARDS if kinds & {kind, "state"}]
+
+    for index, actor in enumerate(history.actors):
+        #: (link, the actor at the tails, runs by firing)
+        found: list[tuple[Link, int, Runs]] = []
+        for number in inputs[index]:
+            channel = history.channels[number]
+            if "token" in kinds or ("data" in kinds and not channel.info.control):
+                runs = dependencies.tokens(channel)
+                found.append((Link("token", number), channel.info.sender, runs))
+        for number in outputs[index] if "room" in kinds else ():
+            channel = history.channels[number]
+            found.append((Link("room", number), channel.info.receiver, dependencies.room(channel)))
+        if hazards:
+            observed = state.edges(history, index, hazards)
+            found += [(Link(kind), index, runs) for kind, runs in observed]
+        if "presumed state" in kinds:
+            found.append((Link("state"), index, dependencies.presumed_state(actor)))
+        if "carried" in kinds:
+            ends = (history.channels[number].info for number in inputs[index])
+            data = [end.input for end in ends if not end.control]
+            found.append((Link("state"), index, dependencies.carried(actor, data)))
+        if "actor" in kinds:
+            found.append((Link("actor"), index, dependencies.order(actor)))
+        if "port" in kinds:
+            found.append((Link("port"), index, dependencies.port_order(actor)))
+        by_node = [
+            (link, Runs(tail + first_node[source], head + first_node[index], length))
+            for link, source, (tail, head, length) in found
+        ]
+        if lane_borders[index] < lane_borders[index + 1]:
+            by_node.append((Link("lane"), on_lanes.where(slice(*lane_borders[index : index + 2]))))
+        yield by_node
+
+
+def _blocks(first_node: Column, batch: list[tuple[Runs, int]]) -> tuple[Narrow, ...]:
+    """Some actors' blocks: their first nodes and edge counts, and the edges' distances and links."""
+    tail, head, length = dependencies.together([runs for runs, _ in batch])
+    link = np.array([link for _, link in batch], np.int32).repeat([len(r.head) for r, _ in batch])
+    distance = (head - tail).astype(np.int32)
+    del tail
+    stop = head + length
+    borders = distinct(first_node, head[length > 0], stop[length > 0])
+    low = borders.searchsorted(head)
+    spread = borders.searchsorted(stop) - low
+    del head, stop, length
+    block = ranges(low, spread)
+    by_block = block.argsort(kind="stable")
+    return (
+        borders[:-1].astype(np.int32),
+        np.bincount(block, minlength=len(borders) - 1).astype(np.int32),
+        distance.repeat(spread)[by_block],
+        link.repeat(spread)[by_block],
     )
-
-
-def longest_path(graph: CausationGraph, follows: NDArray[np.bool_]) -> Column:
-    """The nodes of the longest path by time. `follows` is one of the graph's two orders."""
-    if len(follows) == 0:
-        return np.empty(0, np.int64)
-    sweep = _compiled_sweep() if len(follows) > _WORTH_COMPILING else _sweep
-    waiting = np.bincount(graph.heads, minlength=len(follows)) + follows
-    return sweep(graph.duration, graph.offsets, graph.heads, follows, waiting)
-
-
-def _sweep(
-    duration: Column, offsets: Column, heads: Column, follows: NDArray[np.bool_], waiting: Column
-) -> Column:
-    """Visit each node after its `waiting` predecessors, noting the one that finished last."""
-    count = len(duration)
-    start = np.zeros(count, np.int64)
-    cause = np.full(count, NOBODY, np.int64)
-    ready = [int(node) for node in np.flatnonzero(waiting == 0)]
-    last, latest = NOBODY, -1
-    while ready:
-        node = ready.pop()
-        finish = start[node] + duration[node]
-        if finish > latest:
-            last, latest = node, finish
-        stop = offsets[node + 1]
-        has_follower = node + 1 < count and follows[node + 1]
-        for edge in range(offsets[node], stop + 1 if has_follower else stop):
-            head = heads[edge] if edge < stop else node + 1
-            if finish >= start[head]:
-                start[head], cause[head] = finish, node
-            waiting[head] -= 1
-            if waiting[head] == 0:
-                ready.append(head)
-
-    length = 0
-    while last != NOBODY:
-        start[length], last = last, cause[last]  # `start` has served, and is long enough.
-        length += 1
-    return start[:length][::-1].copy()
-
-
-@functools.cache
-def _compiled_sweep() -> Callable[..., Column]:
-    import numba
-
-    compiled: Callable[..., Column] = numba.njit(cache=True)(_sweep)
-    return compiled

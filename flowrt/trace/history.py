@@ -30,6 +30,7 @@ class ActorHistory:
     span_lane: Narrow
     gil_probes: int
     gil_free: int
+    gil_held: int
 
     @property
     def fired(self) -> int:
@@ -214,6 +215,7 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
             *joiner.join(info, own),
             gil_probes=sum(chunk.gil_probes for chunk in own),
             gil_free=sum(chunk.gil_free for chunk in own),
+            gil_held=sum(chunk.gil_held for chunk in own),
         )
         for info, own in zip(header.actors, packed, strict=True)
     ]

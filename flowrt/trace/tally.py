@@ -40,6 +40,14 @@ class Tally:
         run = self.firing.searchsorted(firings, side="right") - 1
         return self.token[run] + (firings - self.firing[run]) * self.rate[run]
 
+    def rate_of(self, firings: Column) -> Column:
+        return self.rate[self.firing.searchsorted(firings, side="right") - 1]
+
+    def phase_of(self, tokens: Column) -> tuple[Column, Column]:
+        """The rate of the firing that moved each token, and how many of those came before it."""
+        run = self.token.searchsorted(tokens, side="right") - 1
+        return self.rate[run], (tokens - self.token[run]) % self.rate[run]
+
     def firing_of(self, tokens: Column) -> Column:
         """The firing that moved each token, or NOBODY."""
         run = self.token.searchsorted(tokens, side="right") - 1
@@ -66,3 +74,20 @@ def ranges(first: Integers, counts: Integers, step: Column | None = None) -> Col
 
 def joined(parts: list[Column]) -> Column:
     return np.concatenate(parts) if parts else np.empty(0, np.int64)
+
+
+def distinct(*parts: Column) -> Column:
+    """Their numbers, sorted and once each. Quicker than `np.unique` where the parts are sorted."""
+    numbers = np.concatenate(parts)
+    numbers.sort(kind="stable")
+    is_new = np.ones(len(numbers), bool)
+    is_new[1:] = numbers[1:] != numbers[:-1]
+    return numbers[is_new]
+
+
+def covered(first: Column, stop: Column, limits: Column) -> Column:
+    """How much of these sorted, separate ranges lies below each of `limits`."""
+    if not len(first):
+        return np.zeros_like(limits)
+    at = np.maximum(first.searchsorted(limits) - 1, 0)
+    return offsets(stop - first)[at] + np.maximum(np.minimum(limits, stop[at]) - first[at], 0)

@@ -10,7 +10,7 @@ from support.random_networks import RandomNetwork
 
 import flowrt as fr
 from flowrt import actors
-from flowrt.profile import causation, terminal
+from flowrt.profile import compiled, terminal
 from flowrt.profile.summary import profile
 from flowrt.profile.verdict import verdict
 from flowrt.trace import history
@@ -42,7 +42,7 @@ def brute_force_span(trace, case, unordered):
 @pytest.mark.parametrize("seed", range(25))
 def test_work_and_spans_equal_a_brute_force_reference(seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(causation, "_WORTH_COMPILING", 0)
+        monkeypatch.setattr(compiled, "WORTH_COMPILING", 0)
     case = RandomNetwork(seed, None)
     result = fr.run(case.net, lanes=1 + seed % 3, log_level="error")
     figures = profile(history.load(result.trace))

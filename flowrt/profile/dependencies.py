@@ -1,0 +1,188 @@
+"""The rules that say which firing had to wait for which.
+
+Each gives runs of edges rather than edges, so that a regular network costs next to nothing however
+long it ran. Every edge of a whole trace points forward in time, but for the error of averaging.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowrt.trace.columns import Column
+from flowrt.trace.history import ActorHistory, ChannelHistory, History
+from flowrt.trace.records import State
+from flowrt.trace.tally import Tally, distinct, joined, ranges
+
+
+class Runs(NamedTuple):
+    """Edges from firing `tail + n` to firing `head + n`, for each n below `length`."""
+
+    tail: Column
+    head: Column
+    length: Column
+
+    def where(self, chosen: NDArray[np.bool_] | slice) -> "Runs":
+        return Runs(self.tail[chosen], self.head[chosen], self.length[chosen])
+
+
+NONE = Runs(*[np.empty(0, np.int64)] * 3)
+
+
+def together(parts: list[Runs]) -> Runs:
+    return Runs(*map(np.concatenate, zip(NONE, *parts, strict=True)))
+
+
+def tokens(channel: ChannelHistory) -> Runs:
+    """From the firing that gave a token to the one that took it."""
+    given, dropped = channel.given, channel.dropped()
+    dropped = dropped[dropped < channel.sent]
+    if len(dropped):
+        losers, lost = np.unique(given.firing_of(dropped), return_counts=True)
+        first = distinct(given.firing, losers, losers + 1)
+        kept = given.rate_of(first[:-1])
+        kept[first.searchsorted(losers)] -= lost
+        given = Tally.of(first, kept)
+    return _match(given, channel.taken, channel.info.initial, channel.sent - len(dropped))
+
+
+def room(channel: ChannelHistory) -> Runs:
+    """From the firing that freed a slot to the first that could not have begun without it."""
+    sender, info = channel.sender, channel.info
+    if info.drop or sender is channel.receiver or not sender.fired:
+        return NONE
+    resized, capacities = _capacities_by_firing(channel)
+    first = distinct(sender.acted.firing, channel.given.firing, resized)
+    begin, count = first[:-1], first[1:] - first[:-1]
+    claims = np.array([action.gives[info.output] for action in sender.info.actions])
+    step = channel.given.rate_of(begin)
+    # How many slots must have been freed before the first firing of each run, and before its last.
+    needed = channel.given.before(begin) + claims[sender.acted.rate_of(begin)] + info.initial
+    needed -= capacities[resized.searchsorted(begin, side="right")]
+    most = np.maximum.accumulate(np.append(0, needed + step * (count - 1)))
+    # Some firings need no more than earlier ones did; then one goes beyond, and the rest by steps.
+    content = ((most[:-1] - needed) // np.maximum(step, 1) + 1).clip(0, count - 1)
+    jump = np.maximum(needed + content * step - most[:-1], 0)
+    firings = np.column_stack((begin, begin + content, begin + content + 1)).ravel()
+    rates = np.column_stack((np.zeros_like(jump), jump, step)).ravel()
+    firings = np.append(firings, sender.fired)
+    is_used = firings[1:] > firings[:-1]
+    claimed = Tally.of(firings[np.append(is_used, True)], rates[is_used])
+    return _match(channel.taken, claimed, 0, claimed.total)
+
+
+def order(actor: ActorHistory) -> Runs:
+    """From each firing to the next."""
+    return _following(np.array([0, actor.fired]), np.array([True]))
+
+
+def presumed_state(actor: ActorHistory) -> Runs:
+    """The same, but that a pure actor has state only while it goes on from its last firing."""
+    if not actor.info.pure:
+        return order(actor)
+    resumes = np.array([action.resumes for action in actor.info.actions])
+    return _following(actor.acted.firing, resumes[actor.acted.rate[:-1]])
+
+
+def port_order(actor: ActorHistory) -> Runs:
+    """From each firing that used a port to the next that did."""
+    parts = []
+    for port in (*actor.taken, *actor.given):
+        used = port.rate[:-1] > 0
+        first, stop = port.firing[:-1][used], port.firing[1:][used]
+        parts.append(Runs(first, first + 1, stop - first - 1))
+        parts.append(Runs(stop[:-1] - 1, first[1:], np.ones_like(first[1:])))
+    return together(parts)
+
+
+def carried(actor: ActorHistory, data_inputs: list[int]) -> Runs:
+    """From a firing to the next, where the next may be working on what the first took.
+
+    That is when the next takes nothing, as a generator's later yields do, or when the first gave
+    nothing and the actor can have kept it.
+    """
+    if not (data_inputs and actor.fired):
+        return NONE
+    after_giving = [np.minimum(port.firing + 1, actor.fired) for port in actor.given]
+    first = distinct(actor.acted.firing, *after_giving)
+    takes = np.array([any(a.takes[port] for port in data_inputs) for a in actor.info.actions])
+    goes_on = ~takes[actor.acted.rate_of(first[:-1])]
+    if actor.given and not actor.info.pure:
+        goes_on |= sum(port.rate_of(first[:-1] - 1) for port in actor.given) == 0
+    return _following(first, goes_on)
+
+
+def lane_order(history: History, first_node: Column, *, queued_only: bool) -> Runs:
+    """Into each burst from the last to end before it on its lane, by node and in order of head.
+
+    With `queued_only`, only where the actor was ready by then, so that the lane was what kept it.
+    """
+    bursts = [_bursts(*own) for own in zip(history.actors, first_node.tolist(), strict=False)]
+    head, last, start, end, lane, ready = (joined(list(own)) for own in zip(*bursts, strict=True))
+    by_lane = np.lexsort((start, end, lane))
+    before = np.full(len(head), -1)
+    borders = [0, *(np.flatnonzero(np.diff(lane[by_lane])) + 1), len(head)]
+    for low, high in itertools.pairwise(borders):
+        own = by_lane[low:high]
+        ended = np.minimum(end[own].searchsorted(start[own], side="right"), np.arange(len(own)))
+        before[own] = np.where(ended > 0, own[ended - 1], -1)
+    between = Runs(last[before], head, np.ones_like(head))
+    if queued_only:
+        return between.where((before >= 0) & (end[before] >= ready))
+    both = together([between.where(before >= 0), Runs(head, head + 1, last - head)])
+    both = both.where(both.length > 0)
+    return Runs(*(column[both.head.argsort(kind="stable")] for column in both))
+
+
+def _bursts(actor: ActorHistory, first_node: int) -> tuple[Column, ...]:
+    """Of each: the first and last node, the start and end, the lane, and when it was ready."""
+    rows, spans = actor.rows, actor.spans
+    borders = distinct(rows.start.searchsorted(spans.end), np.array([0, len(rows)]))
+    first, last = borders[:-1], borders[1:] - 1
+    ready = start = rows.start[first]
+    if len(spans.start):
+        previous = np.maximum(spans.end.searchsorted(start, side="right") - 1, 0)
+        ready = np.where(spans.state[previous] == State.QUEUED, spans.start[previous], start)
+    nodes = rows.first[borders] + first_node
+    return nodes[:-1], nodes[1:] - 1, start, rows.end[last], rows.lane[first], ready
+
+
+def _following(first: Column, follows: NDArray[np.bool_]) -> Runs:
+    """Into the firings from `first[n]` up to `first[n + 1]` from the one before, if `follows[n]`."""
+    head = np.maximum(first[:-1][follows], 1)
+    return Runs(head - 1, head, np.maximum(first[1:][follows] - head, 0))
+
+
+def _capacities_by_firing(channel: ChannelHistory) -> tuple[Column, Column]:
+    """The sender's firings that first met a new capacity, and all of the capacities."""
+    times = np.sort(np.array([resize.time for resize in channel.resizes], np.int64))
+    capacities = np.append(channel.info.capacity, channel.capacity_at(times))
+    if not len(times):
+        return times, capacities
+    # A channel grows between firings, and shrinks within one that has its room already.
+    firings = channel.sender.ended_by(times) + (capacities[1:] < capacities[:-1])
+    return np.minimum(np.maximum.accumulate(firings), channel.sender.fired), capacities
+
+
+def _match(giver: Tally, taker: Tally, shift: int, stop: int) -> Runs:
+    """The firings that share a token. The giver's token n, below `stop`, is the taker's n + shift."""
+    stop = min(stop, giver.total, taker.total - shift)
+    if stop <= 0:
+        return NONE
+    borders = distinct(giver.token, taker.token - shift, np.array([stop]))
+    borders = borders[borders.searchsorted(0) : borders.searchsorted(stop) + 1]
+    # Between two borders both rates are fixed. Where the firings keep step, one run does.
+    begin, size = borders[:-1], borders[1:] - borders[:-1]
+    (give, gone), (take, taken) = giver.phase_of(begin), taker.phase_of(begin + shift)
+    in_step = (give == take) & (gone == taken)
+    cuts, length = begin, (size - 1 + gone) // give + 1
+    if not in_step.all():
+        within = [
+            ranges(begin + rate - done, np.where(in_step, 0, (size - 1 + done) // rate), rate)
+            for rate, done in ((give, gone), (take, taken))
+        ]
+        cuts, whole = distinct(begin, *within), length[in_step]
+        length = np.ones_like(cuts)
+        length[cuts.searchsorted(begin[in_step])] = whole
+    return Runs(giver.firing_of(cuts), taker.firing_of(cuts + shift), length)
