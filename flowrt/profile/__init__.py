@@ -5,6 +5,7 @@ Each function takes first a trace: one that `load` returned, a path, or None for
 
 from flowrt.profile.concurrency import parallelism
 from flowrt.profile.outputs import latency, lineage
+from flowrt.profile.simulation import predict
 from flowrt.profile.trace import Trace, load, summarise
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "lineage",
     "load",
     "parallelism",
+    "predict",
     "summarise",
 ]

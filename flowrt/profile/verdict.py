@@ -1,43 +1,123 @@
-"""The profile in words: how the run ended, and what limited it."""
+"""The profile in words: how the run ended, what limited it, and what to change."""
 
+import math
+import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from rich.cells import cell_len
+
+from flowrt.errors import InputError
 from flowrt.profile import usage
-from flowrt.profile.summary import ActorProfile, Profile
-from flowrt.text import listing, plural, seconds
+from flowrt.profile.simulation.advice import GAIN, Advice, advice, some
+from flowrt.profile.simulation.change import original
+from flowrt.profile.simulation.simulator import (
+    SATURATED,
+    THE_GIL,
+    Prediction,
+    Simulator,
+    having,
+    simulator,
+)
+from flowrt.profile.simulation.stages import heaviest
+from flowrt.profile.summary import Profile
+from flowrt.profile.trace import Trace
+from flowrt.text import listing, plural, printable, seconds
 from flowrt.trace.history import ActorHistory, History
 from flowrt.trace.records import State
 
-#: An actor or a lane that works for this share of the run is what limits it.
-_SATURATED = 0.8
+__all__ = ["Advice", "Verdict", "lines", "prediction_lines", "verdict"]
+
 #: A wait for less than this share of the run is not worth a mention.
 _NOTABLE = 0.2
 _WORTH_NAMING = 0.05
-#: Sending a token to another process and back costs a good part of this.
-_WORTH_A_PROCESS_S = 0.0005
+#: A replay that is further than this from the traced run is not to be trusted closely.
+_FAITHFUL = 0.1
+_MOST_LANES_SHOWN = 8
 
 
-def verdict(profile: Profile, history: History) -> Iterator[str]:
-    if ending := _ending(history):
-        yield ending
+@dataclass(frozen=True)
+class Verdict:
+    #: How the run ended, unless it finished.
+    ending: str | None
+    headline: str
+    changes: list[Advice]
+    notes: list[str]
+    cores: int
+
+
+def verdict(trace: Trace) -> Verdict:
+    history, profile = trace.history, trace.summary
+    ending, cores = _ending(history), history.header.machine.cores
     if profile.bottleneck is None or not profile.wall_s:
-        yield "Nothing fired."
-        return
-    yield from _limit(profile, profile.bottleneck, history)
-    yield (
-        f"{plural(profile.firings, 'firing')} and {plural(profile.tokens, 'token')} in "
-        f"{seconds(profile.wall_s)} on {plural(len(profile.lanes), 'lane')}."
-    )
-    parallelism = profile.work_s / profile.span_s if profile.span_s else 1
-    yield (
-        f"Work is {seconds(profile.work_s)} and the span, its longest chain, is "
-        f"{seconds(profile.span_s)}: a parallelism of {parallelism:.1f}."
-    )
-    if profile.dataflow_span_s < 0.95 * profile.span_s:
-        yield (
-            f"If pure actors fired side by side, the span would be "
-            f"{seconds(profile.dataflow_span_s)}."
+        return Verdict(ending, "Nothing fired.", [], [], cores)
+    try:
+        model = simulator(history)
+    except InputError as error:
+        headline = _headline(profile, profile.bottleneck, history, None)
+        return Verdict(ending, headline, [], [str(error), *_totals(profile)], cores)
+    changes = advice(model)
+    notes = [*_hints(model), _assumptions(model.as_traced), *_totals(profile)]
+    headline = _headline(profile, profile.bottleneck, history, model)
+    return Verdict(ending, headline, changes, notes, cores)
+
+
+def lines(judged: Verdict, width: int) -> list[str]:
+    """For a terminal. Sentences are wrapped; the table of changes is not."""
+    table = [(printable(own.label), _outcome(own), printable(own.remark)) for own in judged.changes]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    rows = [
+        "  "
+        + "   ".join(
+            cell + " " * (most - cell_len(cell)) for cell, most in zip(row, widths, strict=True)
         )
+        for row in table
+    ]
+    ways = [f"For {own.label}: {own.how}" for own in judged.changes if own.how]
+    return [
+        *_wrapped([judged.ending or "", judged.headline], width),
+        *map(str.rstrip, rows),
+        *[""] * bool(rows),
+        *_wrapped([*ways, *judged.notes], width),
+    ]
+
+
+def prediction_lines(prediction: Prediction, width: int) -> list[str]:
+    before, after = prediction.before_s, prediction.wall_s
+    if after == math.inf:
+        return _wrapped(["With that change the run would deadlock."], width)
+    effect = "no gain"
+    if after < (1 - GAIN / 5) * before:
+        effect = f"{before / max(after, 1e-9):,.2f} times as fast"
+    elif after > (1 + GAIN / 5) * before:
+        effect = f"{after / before:,.2f} times as long"
+    then = f" Then {prediction.limit} limits it." if prediction.limit else ""
+    by_lane: list[list[str]] = [[] for _ in range(prediction.lanes)]
+    for name, lane in prediction.placement.items():
+        by_lane[lane].append(name)
+    seats = [f"  lane {lane}: {some(names)}" for lane, names in enumerate(by_lane)]
+    if len(seats) > _MOST_LANES_SHOWN:
+        seats[_MOST_LANES_SHOWN - 1 :] = ["  --json has the other lanes."]
+    opening = (
+        f"Predicted: {_from_to(before, after)} on {plural(prediction.lanes, 'lane')}, {effect}."
+    )
+    return _wrapped([opening + then, *seats * (len(seats) > 1), _assumptions(prediction)], width)
+
+
+def _wrapped(sentences: list[str], width: int) -> list[str]:
+    return [
+        line
+        for sentence in map(printable, sentences)
+        for line in textwrap.wrap(sentence, width, subsequent_indent="  ", break_on_hyphens=False)
+    ]
+
+
+def _outcome(change: Advice) -> str:
+    return _from_to(change.before_s, change.after_s) if change.gains else "no gain"
+
+
+def _from_to(before: float, after: float) -> str:
+    return f"{seconds(before)} -> {seconds(after)}"
 
 
 def _ending(history: History) -> str | None:
@@ -53,32 +133,56 @@ def _ending(history: History) -> str | None:
     }.get(end.status)
 
 
-def _limit(profile: Profile, name: str, history: History) -> Iterator[str]:
+def _headline(profile: Profile, name: str, history: History, model: Simulator | None) -> str:
     actor = profile.actors[name]
     share = (actor.busy_s + actor.awaiting_s) / profile.wall_s
     doing = f"{'awaiting' if actor.awaiting_s > actor.busy_s else 'busy'} {share:.0%} of the time"
     lane, busiest = max(profile.lanes.items(), key=lambda item: item[1].utilization)
-    mates = {key: a for key, a in profile.actors.items() if str(a.lane) == lane}
-    top = sorted(mates, key=lambda key: -mates[key].utilization)[:3]
-    top = [key for key in top if mates[key].utilization >= _WORTH_NAMING] or top[:1]
-    shares = listing([f"{key} ({mates[key].utilization:.0%})" for key in top])
-    if share >= _SATURATED:
-        yield f"{name} limits this run: it is {doing}{_held_up(name, profile, history)}."
-        yield from _advice(actor)
-    elif busiest.utilization >= _SATURATED and top:
-        yield (
+    # An actor that waits for the GIL or for a core counts as busy, and only a replay can tell.
+    if model and (shared := _shared_limit(model)):
+        return shared
+    if share >= SATURATED:
+        if (stage := original(name, profile.actors)) != name:
+            return f"{stage} limits this run: its busiest replica is {doing}."
+        return f"{name} limits this run: it is {doing}{_held_up(name, profile, history)}."
+    mates = {key: a.utilization for key, a in profile.actors.items() if str(a.lane) == lane}
+    if busiest.utilization >= SATURATED and mates:
+        return (
             f"Lane {lane} limits this run: it is busy {busiest.utilization:.0%} of the time, "
-            f"most of it with {shares}."
+            f"most of it with {_largest(mates)}."
         )
-        free = [key for key in top if mates[key].holds_gil is False]
-        if free and len(top) > 1 and len(profile.lanes) == 1:
-            yield f"More lanes would help: the GIL is released in {listing(free)}."
-    else:
-        yield (
-            f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
-            f"{busiest.utilization:.0%}, and {name} is {doing}."
+    return (
+        f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
+        f"{busiest.utilization:.0%}, and {name} is {doing}. {_idleness(profile, history)}"
+    )
+
+
+def _shared_limit(model: Simulator) -> str | None:
+    outcome, cores = model.unchanged, model.model.cores
+    if model.as_traced.limit not in (THE_GIL, having(cores)):
+        return None
+    known, shares = set(model.model.names), dict[str, float]()
+    times = outcome.holding if model.as_traced.limit == THE_GIL else outcome.computing / cores
+    for name, time in zip(model.model.names, times.tolist(), strict=True):
+        stage = original(name, known)
+        shares[stage] = shares.get(stage, 0) + time / outcome.wall
+    if model.as_traced.limit == THE_GIL:
+        held = outcome.gil_busy[0] / outcome.wall
+        return (
+            f"The GIL limits this run: it is held {held:.0%} of the time, most of it by "
+            f"{_largest(shares)}."
         )
-        yield _idleness(profile, history)
+    used = outcome.cpu / cores / outcome.wall
+    return (
+        f"Having {plural(cores, 'core')} limits this run: it uses {used:.0%} "
+        f"of the machine, most of it for {_largest(shares)}."
+    )
+
+
+def _largest(shares: dict[str, float]) -> str:
+    top = sorted(shares, key=lambda name: -shares[name])[:3]
+    top = [name for name in top if shares[name] >= _WORTH_NAMING] or top[:1]
+    return listing([f"{name} ({shares[name]:.0%})" for name in top])
 
 
 def _idleness(profile: Profile, history: History) -> str:
@@ -93,15 +197,6 @@ def _idleness(profile: Profile, history: History) -> str:
         f"The rest goes to lanes waiting for each other, and to {plural(bursts, 'turn')} between "
         "actors. Larger tokens and capacities mean fewer of both."
     )
-
-
-def _advice(actor: ActorProfile) -> Iterator[str]:
-    if not actor.firings:
-        return
-    if actor.awaiting_s > actor.busy_s or actor.holds_gil is False:
-        yield "If its firings are independent, .replicated(n) runs them side by side."
-    elif actor.holds_gil and actor.busy_s / actor.firings > _WORTH_A_PROCESS_S:
-        yield "It holds the GIL: to use more cores, try .replicated(n).in_process()."
 
 
 def _held_up(name: str, profile: Profile, history: History) -> str:
@@ -119,3 +214,49 @@ def _held_up(name: str, profile: Profile, history: History) -> str:
                 waits.append((waited, f", and {waiter.info.name} is {state.name.lower()} by it"))
     waited, clause = max(waits, default=(0, ""))
     return clause if waited >= _NOTABLE * profile.wall_s else ""
+
+
+def _hints(model: Simulator) -> Iterator[str]:
+    """What might help, but that a trace cannot vouch for."""
+    stage = heaviest(model, 1)[0]
+    if (
+        stage.may_replicate
+        and not stage.is_worth_replicating
+        and model.as_traced.limit == stage.name
+    ):
+        flags = f"--replicate {stage.name}=N" + f" --in-process {stage.name}" * stage.holds_gil
+        yield (
+            f"{stage.name} is not declared pure. If its firings are independent of each other, "
+            f"{flags} tells what replicas would gain."
+        )
+    if any(channel.drop for channel in model.header.channels):
+        yield "Predictions assume that the same tokens are dropped."
+
+
+def _assumptions(prediction: Prediction) -> str:
+    sentence = f"Predictions assume {plural(prediction.cores, 'core')}"
+    if prediction.simulated < 0.99:
+        sentence += f", and replay a sample of {prediction.simulated:.1%} of the run"
+    if abs(error := prediction.replay_error) > _FAITHFUL:
+        sentence += (
+            f". They are rough: a replay with no change is {abs(error):.0%} "
+            f"{'slower' if error > 0 else 'faster'} than this run was"
+        )
+    return f"{sentence}."
+
+
+def _totals(profile: Profile) -> Iterator[str]:
+    yield (
+        f"{plural(profile.firings, 'firing')} and {plural(profile.tokens, 'token')} in "
+        f"{seconds(profile.wall_s)} on {plural(len(profile.lanes), 'lane')}."
+    )
+    parallelism = profile.work_s / profile.span_s if profile.span_s else 1
+    yield (
+        f"Work is {seconds(profile.work_s)} and the span, its longest chain, is "
+        f"{seconds(profile.span_s)}: a parallelism of {parallelism:.1f}."
+    )
+    if profile.dataflow_span_s < 0.95 * profile.span_s:
+        yield (
+            f"If pure actors fired side by side, the span would be "
+            f"{seconds(profile.dataflow_span_s)}."
+        )

@@ -1,0 +1,147 @@
+"""The few changes worth making to a run, each with its prediction and the way to make it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowrt.profile.simulation.change import Change, settable
+from flowrt.profile.simulation.simulator import Prediction, Simulator
+from flowrt.profile.simulation.stages import Stage, heaviest
+from flowrt.text import listing, plural
+
+#: A gain of less than this is within the error of a prediction.
+GAIN = 0.05
+#: All the replays of the search for a placement may take this many events.
+_SEARCH_STEPS = 3e6
+_REPLICAS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
+_MORE_ROOM = (2, 4, 16, 64)
+_MOST_BYTES = 256 << 20
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Advice:
+    label: str
+    before_s: float
+    after_s: float
+    #: What limits the run next, if that is something new.
+    remark: str
+    #: What to write or type. Empty where that is the user's own work.
+    how: str
+    gains: bool
+    change: Change
+
+
+def advice(simulator: Simulator) -> list[Advice]:
+    """Faster code first, then what gains most. Capacity is there even if it gains nothing."""
+    adviser = _Adviser(simulator)
+    stages = heaviest(simulator, 3)
+    faster = min(map(adviser.faster, stages), key=lambda own: own.after_s)
+    others = [*adviser.replicas(stages[:2]), *adviser.process(stages), *adviser.lanes()]
+    gaining = sorted((own for own in others if own.gains), key=lambda own: own.after_s)
+    return [faster, *gaining[:3], *adviser.capacity()]
+
+
+class _Adviser:
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator, self._header = simulator, simulator.header
+
+    def faster(self, stage: Stage) -> Advice:
+        return self._advice(f"{stage.name} twice as fast", Change(speedup={stage.name: 2}), "")
+
+    def replicas(self, stages: list[Stage]) -> Iterator[Advice]:
+        for stage in stages:
+            if stage.is_worth_replicating:
+                counts = [count for count in _REPLICAS if count > stage.replicas]
+                tries = (self._replicated(stage, n) for n in counts or [2 * stage.replicas])
+                yield _enough(tries)
+
+    def process(self, stages: list[Stage]) -> Iterator[Advice]:
+        """For plain Python that cannot be replicated, beside more of the same."""
+        python = [stage for stage in stages if stage.holds_gil]
+        if len(python) > 1 and (stage := next((s for s in python if s.may_leave), None)):
+            change = Change(in_process=[stage.name])
+            yield self._advice(f"{stage.name} in a process", change, f"{stage.name}.in_process()")
+
+    def lanes(self) -> Iterator[Advice]:
+        model, own_time = self._simulator.model, self._simulator.unchanged.own_time
+        heavy = int((own_time > GAIN * own_time.max()).sum())
+        change = Change(lanes=max(model.cores, min(heavy + 1, 16)), cores=model.cores)
+        found = self._simulator.predict(change, _SEARCH_STEPS)
+        label = plural(found.lanes, "lane")
+        if found.lanes == len(np.unique(model.lane_of)):
+            label = "another placement"
+        yield self._advice(label, Change(placement=found.placement), _seating(found), found)
+
+    def capacity(self) -> Iterator[Advice]:
+        if not self._header.channels:
+            return
+        blockings = self._simulator.unchanged.blockings
+        tight = sorted(
+            filter(blockings.__getitem__, settable(self._header)), key=blockings.__getitem__
+        )
+        widest = self._wider(tight, _MORE_ROOM[-1])
+        if widest.gains:
+            singles = {at: self._wider([at], _MORE_ROOM[-1]).after_s for at in tight[-3:]}
+            best = min(singles, key=singles.__getitem__)
+            if singles[best] < (1 + GAIN / 2) * widest.after_s:
+                tight = [best]
+            tries = (self._wider(tight, factor) for factor in _MORE_ROOM)
+            enough = (own for own in tries if own.after_s < (1 + GAIN / 2) * widest.after_s)
+            widest = next((own for own in enough if own.gains), widest)
+        yield widest
+
+    def _replicated(self, stage: Stage, count: int) -> Advice:
+        label, how = f"{stage.name} replicated x{count}", f"{stage.name}.replicated({count})"
+        change = stage.replicated(count)
+        if change.in_process:
+            label, how = f"{label} in processes", f"{how}.in_process()"
+        return self._advice(label, change, how)
+
+    def _wider(self, tight: list[int], factor: int) -> Advice:
+        channels, capacity = self._simulator.model.parts[-1].channels, {}
+        for at in tight:
+            now, size = int(channels["capacity"][at]), max(channels["token_bytes"][at], 1)
+            affordable = max(now, int(_MOST_BYTES // size))
+            capacity[self._header.channels[at].name] = min(factor * now, affordable)
+        how = some([f"capacity={count} on {name}" for name, count in capacity.items()])
+        return self._advice("more capacity", Change(capacity=capacity), how)
+
+    def _advice(
+        self, label: str, change: Change, how: str, found: Prediction | None = None
+    ) -> Advice:
+        found = found or self._simulator.predict(change)
+        gains = found.wall_s < (1 - GAIN) * found.before_s
+        is_new = gains and found.limit not in (None, self._simulator.as_traced.limit)
+        remark = f"then {found.limit} limits it" if is_new else ""
+        return Advice(label, found.before_s, found.wall_s, remark, how * gains, gains, change)
+
+
+def _enough(tries: Iterable[Advice]) -> Advice:
+    """The last of these growing efforts that was worth the step from the one before."""
+    tries = iter(tries)
+    best = next(tries)
+    for bigger in tries:
+        if bigger.after_s > (1 - GAIN) * best.after_s:
+            break
+        best = bigger
+    return best
+
+
+def _seating(found: Prediction) -> str:
+    if found.lanes == 1:
+        return "--lanes 1"
+    by_lane = defaultdict(list)
+    for name, lane in found.placement.items():
+        by_lane[lane].append(name)
+    fullest = max(sorted(by_lane), key=lambda lane: len(by_lane[lane]))
+    seats = [f".on_lane({n}) for {some(by_lane[n])}" for n in sorted(by_lane) if n != fullest]
+    return f"--lanes {found.lanes}, with {', '.join(seats)}, and .on_lane({fullest}) for the rest"
+
+
+def some(items: list[str]) -> str:
+    if len(items) > _MOST_NAMED:
+        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1:,} more"]
+    return listing(items)

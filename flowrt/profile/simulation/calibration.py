@@ -1,0 +1,71 @@
+"""The model of a traced run."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from flowrt.profile.simulation import excerpt
+from flowrt.profile.simulation.costs import WAKING_NS, costs
+from flowrt.profile.simulation.model import Model, wall_of
+from flowrt.profile.simulation.tables import Workload
+from flowrt.profile.simulation.workload import workload
+from flowrt.trace.history import History
+
+_ROUNDS = 3
+#: A replay's sleeps are left alone once they are this close to the trace's.
+_CLOSE_ENOUGH = 0.01
+
+
+def model_of(history: History) -> Model | None:
+    """None if nothing fired, or if the trace's firings could not have happened."""
+    parts, wakings = [], []
+    for window in excerpt.windows(history):
+        stretch = excerpt.excerpt(history, window)
+        if stretch.length and len(stretch.firings):
+            own = costs(history, stretch)
+            parts.append(workload(history, stretch, own))
+            wakings += [own.waking] if own.waking else []
+    header = history.header
+    awaiting = [index for index, actor in enumerate(header.actors) if actor.is_async]
+    model = Model(
+        names=[actor.name for actor in header.actors],
+        parts=[],
+        together=[*header.plan.regions, awaiting],
+        lanes=history.lanes,
+        workers=frozenset(header.plan.workers),
+        cores=max(header.machine.cores, 1),
+        has_gil=header.machine.has_gil,
+        waking_ns=float(np.median(wakings)) if wakings else WAKING_NS,
+    )
+    settled = [done for part in parts if (done := _without_waits(model, part))]
+    return dataclasses.replace(model, parts=settled) if settled else None
+
+
+def _without_waits(model: Model, part: Workload) -> Workload | None:
+    """A traced sleep or await ends with a wait for the GIL or the lane. Take out the replay's."""
+    actors, traced = part.actors, part.rows
+    owner = np.repeat(np.arange(len(actors)), actors["stop_row"] - actors["row"])
+    pause = traced["asleep"] + traced["awaiting"]
+
+    def by_actor(each: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
+        return np.bincount(owner, traced["firings"] * each, len(actors)).astype(float)
+
+    paused, pauses = by_actor(pause), np.maximum(by_actor(pause > 0), 1)
+    wanted = paused + by_actor(traced["computing"] + actors["overhead"][owner])
+    wait = np.zeros(len(actors))
+    for _ in range(_ROUNDS):
+        run = model.replay(part)
+        if wall_of(run) == math.inf:
+            return None
+        excess = np.where(paused > 0, run.actors["elapsed"] - wanted, 0)
+        if (np.abs(excess) <= _CLOSE_ENOUGH * wanted).all():
+            break
+        wait = np.maximum(wait + excess / pauses, 0)
+        # Even the shortest lets go of the lane or the GIL.
+        kept = np.maximum(1 - wait[owner] / np.maximum(pause, 1), 0.01)
+        rows = traced.copy()
+        rows["asleep"] *= kept
+        rows["awaiting"] *= kept
+        part = dataclasses.replace(part, rows=rows)
+    return part

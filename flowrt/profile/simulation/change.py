@@ -1,0 +1,185 @@
+"""A change that a user could make to a run, and the model of the run with it."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from flowrt.errors import InputError, suggestion
+from flowrt.profile.simulation import gathering, processes, replicas
+from flowrt.profile.simulation.model import Model
+from flowrt.profile.simulation.tables import UNBOUNDED
+from flowrt.trace.records import ActorInfo, Header
+
+MOST_LANES, MOST_REPLICAS = 1 << 16, 1024
+EVERY_CHANNEL = "*"
+
+_REPLICA = re.compile(r"(.*)\[\d+\]", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Actors go by name. That of a replicated actor or of a network stands for all in it."""
+
+    speedup: Mapping[str, float] = field(default_factory=dict)
+    replicate: Mapping[str, int] = field(default_factory=dict)
+    in_process: Collection[str] = ()
+    capacity: Mapping[str, int] = field(default_factory=dict)
+    #: A lane for each actor; or at most so many, with a placement to be found; or as traced.
+    placement: Mapping[str, int] = field(default_factory=dict)
+    lanes: int | None = None
+    #: By default the traced machine's, or one for each of `lanes` if that is more.
+    cores: int | None = None
+
+
+def changed(model: Model, change: Change, header: Header) -> Model:
+    """With all of `change` but its `lanes`, which take a search."""
+    for name, factor in change.speedup.items():
+        if not 1e-6 <= factor <= math.inf:
+            raise InputError(f"A speed-up is a factor above 0, such as {name}=2, not {factor}.")
+        chosen = members(model.names, name)
+        model = model.with_actors(chosen, scale=model.parts[0].actors["scale"][chosen] / factor)
+    for name, capacity in sorted(change.capacity.items(), key=lambda item: item[0] != "*"):
+        _check_count("A capacity", capacity, UNBOUNDED - 1)
+        chosen = _channels(header, name, capacity)
+        model = model.with_channels(chosen, capacity=capacity, may_grow=False)
+    for name, count in change.replicate.items():
+        _check_count("A count of replicas", count, MOST_REPLICAS)
+        model = _replicated(model, name, count, header)
+    for name in change.in_process:
+        lane_of = model.lane_of
+        near = [
+            actor for actor in members(model.names, name) if lane_of[actor] not in model.workers
+        ]
+        model = processes.in_processes(model, near)
+    if change.placement:
+        model = _placed(model, change.placement)
+    for what, number in (("lanes", change.lanes), ("cores", change.cores)):
+        _check_count(f"A number of {what}", 1 if number is None else number, MOST_LANES)
+    return dataclasses.replace(model, cores=change.cores or max(model.cores, change.lanes or 1))
+
+
+def original(name: str, names: Collection[str]) -> str:
+    """For a replica, the name of the actor that was replicated."""
+    match = _REPLICA.fullmatch(name)
+    return match[1] if match and f"{match[1]}.deal" in names else name
+
+
+def members(names: list[str], name: str) -> list[int]:
+    if name and name in names:
+        return [names.index(name)]
+    if f"{name}.deal" in names:
+        return [at for at, own in enumerate(names) if original(own, [f"{name}.deal"]) == name]
+    if inside := [at for at, own in enumerate(names) if own.startswith(f"{name}.")]:
+        return inside
+    raise InputError(f"The trace has no actor {name!r}. {_hint(name, names)}")
+
+
+def why_not_replicable(header: Header, actor: int) -> str | None:
+    """As far as a trace shows: it does not record guards."""
+    info = header.actors[actor]
+    own = [action for action in info.actions if not action.resumes]
+    if any(actor in region for region in header.plan.regions):
+        return "it is native"
+    if len(own) != 1:
+        return "which of its actions fires depends on its state"
+    if not any(own[0].takes):
+        return "it has no input to share out"
+    if any(channel.control and channel.receiver == actor for channel in header.channels):
+        return "a token on its control input would reach only one replica"
+    if _is_helper(info, header):
+        return "it is a part of an actor that is replicated already"
+    return None
+
+
+def _is_helper(info: ActorInfo, header: Header) -> bool:
+    stem, _, role = info.name.rpartition(".")
+    return role == "merge" and any(actor.name == f"{stem}.deal" for actor in header.actors)
+
+
+def _replicated(model: Model, name: str, count: int, header: Header) -> Model:
+    names, chosen = model.names, members(model.names, name)
+    is_async, was_far = header.actors[chosen[0]].is_async, False
+    if name in names:
+        if original(name, names) != name:
+            raise InputError(f"{name} is a replica. Give the count for {original(name, names)}.")
+        if reason := why_not_replicable(header, chosen[0]):
+            raise InputError(f"{name} cannot be replicated: {reason}.")
+    elif f"{name}.deal" in names and f"{name}.merge" in names:
+        was_far = model.lane_of[chosen[0]] in model.workers
+        dealer, merger = names.index(f"{name}.deal"), names.index(f"{name}.merge")
+        model = gathering.unreplicated(model, dealer, chosen, merger)
+    else:
+        raise InputError(
+            f"{name} is a network. Name one of its actors, such as {names[chosen[0]]}."
+        )
+    if count > 1:
+        model = replicas.replicated(model, model.names.index(name), count, is_async=is_async)
+    if was_far:
+        model = processes.in_processes(model, members(model.names, name), has_crossed=True)
+    return model
+
+
+def _channels(header: Header, name: str, capacity: int) -> list[int]:
+    """For every channel, those are left out that cannot be so small or that a user cannot set."""
+    names = [channel.name for channel in header.channels]
+    if name == EVERY_CHANNEL:
+        return [at for at in settable(header) if _least_capacity(header, at) <= capacity]
+    if name not in names:
+        hint = _hint(name, names)
+        raise InputError(f"The trace has no channel {name!r}. {hint} In a shell, put it in quotes.")
+    index = names.index(name)
+    if header.channels[index].drop:
+        raise InputError(f"{name} drops tokens, and a trace cannot tell what others would cost.")
+    if capacity < (least := _least_capacity(header, index)):
+        raise InputError(f"{name} needs a capacity of at least {least}, not {capacity}.")
+    return [index]
+
+
+def settable(header: Header) -> list[int]:
+    """The lossless channels that the user connected, and not those among replicas."""
+    names = [actor.name for actor in header.actors]
+    stems = {name.removesuffix(".deal") for name in names if name.endswith(".deal")}
+    known = {f"{stem}.deal" for stem in stems}
+    is_replica = [original(name, known) != name for name in names]
+    return [
+        at
+        for at, channel in enumerate(header.channels)
+        if not (channel.drop or is_replica[channel.sender] or is_replica[channel.receiver])
+        and not (channel.control and names[channel.receiver] in known)
+    ]
+
+
+def _least_capacity(header: Header, index: int) -> int:
+    channel = header.channels[index]
+    takes = [action.takes[channel.input] for action in header.actors[channel.receiver].actions]
+    gives = [action.gives[channel.output] for action in header.actors[channel.sender].actions]
+    return max(channel.initial, *takes, *gives)
+
+
+def _placed(model: Model, placement: Mapping[str, int]) -> Model:
+    """Actors in worker processes stay there, and those that are not named keep their lanes."""
+    traced, index_of = model.lane_of, {name: at for at, name in enumerate(model.names)}
+    lane_of = traced.copy()
+    for name, lane in placement.items():
+        _check_count("A lane", lane, MOST_LANES, least=0)
+        lane_of[index_of[name] if name in index_of else members(model.names, name)] = lane
+    for group in filter(None, model.together[:-1]):
+        lane_of[group] = lane_of[group[0]]
+    is_far = np.isin(traced, list(model.workers))
+    lane_of = np.where(is_far, lane_of.max() + 1 + traced, lane_of)
+    return model.placed(lane_of, frozenset(lane_of[is_far].tolist()))
+
+
+def _check_count(what: str, value: int, most: int, least: int = 1) -> None:
+    if not isinstance(value, int) or not least <= value <= most:
+        limit = f"to {most:,}" if most < UNBOUNDED - 1 else "up"
+        raise InputError(f"{what} is a whole number from {least} {limit}, not {value!r}.")
+
+
+def _hint(name: str, names: list[str]) -> str:
+    hint = suggestion(name, filter(None, names))
+    return hint if len(hint) < 1000 else "`flowrt profile --json` lists them."

@@ -1,0 +1,127 @@
+"""A run as the simulator knows it, and what one replay of it shows."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowrt.profile.simulation import backend, tables
+from flowrt.profile.simulation.excerpt import Floats
+from flowrt.profile.simulation.tables import Replay, Table, Workload
+from flowrt.trace.columns import Column
+
+#: Waking a thread costs the one that does it this share of the time that it takes.
+_SIGNALLING = 0.2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Times are nanoseconds, over the whole run."""
+
+    #: Infinite if it deadlocks.
+    wall: float
+    #: For each actor: what its firings cost with no waiting, and the parts on a core and the GIL.
+    own_time: Floats
+    computing: Floats
+    holding: Floats
+    #: The first GIL is that of the lanes that are threads.
+    lane_busy: Floats
+    gil_busy: Floats
+    cpu: float
+    #: For each channel, the most that it held, and how often it blocked its sender.
+    peak: Column
+    blockings: Column
+    #: What the replay itself cost, in events.
+    steps: int
+
+
+@dataclass(frozen=True)
+class Model:
+    names: list[str]
+    #: The stretches of the run. All have the same actors and channels.
+    parts: list[Workload]
+    #: Groups of actors that must share a lane.
+    together: list[list[int]]
+    lanes: int
+    #: The lanes that are processes.
+    workers: frozenset[int]
+    cores: int
+    has_gil: bool
+    waking_ns: float
+
+    def changed(self, change: Callable[[Workload], Workload]) -> "Model":
+        return dataclasses.replace(self, parts=list(map(change, self.parts)))
+
+    def with_actors(self, chosen: Column | list[int] | slice, **columns: object) -> "Model":
+        def change(part: Workload) -> Workload:
+            return dataclasses.replace(part, actors=_with(part.actors, chosen, columns))
+
+        return self.changed(change)
+
+    def with_channels(self, chosen: list[int], **columns: object) -> "Model":
+        def change(part: Workload) -> Workload:
+            return dataclasses.replace(part, channels=_with(part.channels, chosen, columns))
+
+        return self.changed(change)
+
+    def placed(self, lane_of: Column, workers: frozenset[int]) -> "Model":
+        """With each actor on one lane from start to end."""
+        fixed = self.with_actors(slice(None), lane=lane_of, moves=False)
+        return dataclasses.replace(fixed, lanes=int(lane_of.max()) + 1, workers=workers)
+
+    @property
+    def lane_of(self) -> Column:
+        """Where each actor ends up."""
+        actors, rows = self.parts[-1].actors, self.parts[-1].rows
+        lanes: Column = actors["lane"].copy()
+        moved = actors["moves"] & (actors["stop_row"] > actors["row"])
+        lanes[moved] = rows["lane"][actors["stop_row"][moved] - 1]
+        return lanes
+
+    def replay(self, part: Workload) -> Replay:
+        lanes = np.arange(self.lanes)
+        has_own_gil = np.isin(lanes, list(self.workers)) | (not self.has_gil)
+        clock = tables.table(
+            tables.CLOCK,
+            1,
+            cores=self.cores,
+            waking=self.waking_ns,
+            signalling=self.waking_ns * _SIGNALLING,
+        )
+        return backend.replay(part, clock, np.where(has_own_gil, lanes + 1, 0))
+
+    def run(self) -> Outcome:
+        replays = list(map(self.replay, self.parts))
+        weights = np.array([part.stands_for_ns / part.traced_ns for part in self.parts])
+
+        def total(table: str, column: str) -> Floats:
+            summed: Floats = weights @ [getattr(run, table)[column] for run in replays]
+            return summed
+
+        return Outcome(
+            wall=float(weights @ list(map(wall_of, replays))),
+            own_time=total("actors", "own_time"),
+            computing=total("actors", "computing"),
+            holding=total("actors", "holding"),
+            lane_busy=total("lanes", "busy"),
+            gil_busy=total("gils", "busy"),
+            cpu=float(total("clock", "busy")[0]),
+            peak=np.max([run.channels["peak"] for run in replays], axis=0),
+            blockings=np.sum([run.channels["blockings"] for run in replays], axis=0),
+            steps=sum(int(run.clock["steps"][0]) + len(run.actors) for run in replays),
+        )
+
+
+def wall_of(run: Replay) -> float:
+    if (run.actors["row"] < run.actors["stop_row"]).any():
+        return math.inf
+    return max(0.0, float(run.clock["last_end"][0] - run.clock["first_start"][0]))
+
+
+def _with(original: Table, chosen: Column | list[int] | slice, columns: dict[str, object]) -> Table:
+    copy = original.copy()
+    for name, values in columns.items():
+        copy[name][chosen] = values
+    return copy

@@ -1,0 +1,118 @@
+"""Predictions: a replay with the change, against one without."""
+
+import math
+import weakref
+from dataclasses import dataclass
+
+import numpy as np
+
+from flowrt.errors import InputError
+from flowrt.profile.simulation import placement
+from flowrt.profile.simulation.calibration import model_of
+from flowrt.profile.simulation.change import Change, changed, original
+from flowrt.profile.simulation.model import Model, Outcome
+from flowrt.text import plural
+from flowrt.trace.history import History
+
+#: A search for a placement stops after so many events, which take about two seconds.
+SEARCH_STEPS = 20e6
+#: What is in use for this share of a run is what limits it.
+SATURATED = 0.8
+THE_GIL = "the GIL"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    #: Infinite if the change leads to a deadlock.
+    wall_s: float
+    #: The traced run's.
+    before_s: float
+    #: What it assumes.
+    cores: int
+    lanes: int
+    placement: dict[str, int]
+    #: What limits the changed run, in words; None if nothing is in use throughout.
+    limit: str | None
+    #: By what fraction the replay with no change was longer than the traced run.
+    replay_error: float
+    #: The share of the run's time that was replayed.
+    simulated: float
+
+
+class Simulator:
+    """Reads a trace once, and then predicts for any number of changes."""
+
+    def __init__(self, history: History) -> None:
+        model = model_of(history)
+        if model is None or not 0 < (unchanged := model.run()).wall < math.inf:
+            cause = "its firings do not fit together"
+            if history.window[0] == history.window[1]:
+                cause = "nothing fired"
+            raise InputError(f"Nothing can be predicted from this trace: {cause}.")
+        self.header, self.model, self.unchanged = history.header, model, unchanged
+        self.before_s = (history.window[1] - history.window[0]) / 1e9
+        self._simulated = sum(part.traced_ns for part in model.parts) / 1e9 / self.before_s
+        self._expected = sum(part.stands_for_ns for part in model.parts)
+        self.as_traced = self._prediction(model, unchanged)
+
+    def predict(self, change: Change, search_steps: float = SEARCH_STEPS) -> Prediction:
+        return self._prediction(*self.replay(change, search_steps))
+
+    def _prediction(self, model: Model, outcome: Outcome) -> Prediction:
+        lanes, lane_of = np.unique(
+            model.lane_of[[bool(n) for n in model.names]], return_inverse=True
+        )
+        return Prediction(
+            wall_s=self.seconds(outcome.wall),
+            before_s=self.before_s,
+            cores=model.cores,
+            lanes=len(lanes),
+            placement=dict(zip(filter(None, model.names), lane_of.tolist(), strict=True)),
+            limit=limit(model, outcome),
+            replay_error=self.unchanged.wall / self._expected - 1,
+            simulated=self._simulated,
+        )
+
+    def replay(self, change: Change, search_steps: float = SEARCH_STEPS) -> tuple[Model, Outcome]:
+        model = changed(self.model, change, self.header)
+        if change.lanes and not change.placement:
+            return placement.best(model, change.lanes, search_steps)
+        return model, model.run()
+
+    def seconds(self, replayed_ns: float) -> float:
+        """Scaled so that no change gives the traced time, which cancels what all replays miss."""
+        return replayed_ns / self.unchanged.wall * self.before_s
+
+
+_simulators: dict[int, Simulator] = {}
+
+
+def simulator(history: History) -> Simulator:
+    """The one that goes with this history, for as long as that lives."""
+    if id(history) not in _simulators:
+        _simulators[id(history)] = Simulator(history)
+        weakref.finalize(history, _simulators.pop, id(history))
+    return _simulators[id(history)]
+
+
+def having(cores: int) -> str:
+    return f"having {plural(cores, 'core')}"
+
+
+def limit(model: Model, outcome: Outcome) -> str | None:
+    """The narrowest of the things that are nearly the most used: an actor before its lane."""
+    if not 0 < outcome.wall < math.inf:
+        return None
+    actor, lane = int(outcome.own_time.argmax()), int(outcome.lane_busy.argmax())
+    lanes = np.unique(model.lane_of)
+    uses = [
+        (original(model.names[actor], model.names), outcome.own_time[actor]),
+        (
+            f"lane {lanes.searchsorted(lane)}" if len(lanes) > 1 else "its one lane",
+            outcome.lane_busy[lane],
+        ),
+        (THE_GIL, outcome.gil_busy[0]),
+        (having(model.cores), outcome.cpu / model.cores),
+    ]
+    needed = max(SATURATED * outcome.wall, 0.9 * max(time for _, time in uses))
+    return next((name for name, time in uses if time >= needed), None)

@@ -1,0 +1,157 @@
+"""What the simulator works on: tables of records, whose fields compiled code reads by name.
+
+Times are nanoseconds, as floats. In each table the fields of the input come first, and then those
+that a replay changes, which begin at zero.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Table: TypeAlias = NDArray[np.void]
+Record: TypeAlias = Any
+
+NONE = -1
+UNBOUNDED = 1 << 60
+
+
+def _fields(**kinds: type) -> np.dtype[np.void]:
+    return np.dtype(list(kinds.items()), align=True)
+
+
+#: So many firings that are alike. Its times are those of one.
+ROW = _fields(
+    firings=int,
+    first_flow=int,
+    stop_flow=int,
+    lane=int,
+    resumes=bool,
+    computing=float,
+    asleep=float,  # Its lane is held up meanwhile,
+    awaiting=float,  # and here it is not.
+    not_before=float,  # When its timer is due.
+)
+
+#: What a firing does to one channel. A row's inputs come before its outputs.
+FLOW = _fields(channel=int, takes=int, claims=int, gives=int)
+
+ACTOR = _fields(
+    row=int,
+    stop_row=int,
+    lane=int,
+    moves=bool,  # Whether it goes to each row's lane, as the traced run's balancer had it.
+    scale=float,  # Multiplies the times of its rows.
+    gil_share=float,  # Of its computing.
+    # The runtime's own work, for each burst and for each firing. Only Python's holds the GIL.
+    turn=float,
+    overhead=float,
+    is_native=bool,
+    #
+    fired=int,  # Of the current row.
+    is_asleep=bool,
+    has_awaited=bool,
+    next_ready=int,
+    next_owed=int,
+    is_owed=bool,
+    began=float,
+    own_time=float,  # What its firings cost,
+    computing=float,  # how much of that was on a core,
+    holding=float,  # and under the GIL,
+    elapsed=float,  # and what they took, with their waits for the GIL, a core or the lane.
+)
+
+CHANNEL = _fields(
+    sender=int,
+    receiver=int,
+    capacity=int,
+    may_grow=bool,
+    is_prompt=bool,  # Whether it never puts off a wake-up.
+    held=int,
+    to_send=int,
+    to_take=int,
+    token_bytes=float,
+    #
+    tokens_awaited=int,
+    low_water=int,
+    peak=int,
+    blockings=int,
+)
+
+LANE = _fields(
+    gil=int,
+    #
+    first_ready=int,
+    last_ready=int,
+    first_owed=int,
+    pay_at=float,
+    has_reminder=bool,
+    is_awake=bool,
+    running=int,
+    firings=int,  # Under way.
+    deadline=float,
+    # What its thread must get through before it goes on, in this order.
+    released=float,
+    asleep=float,
+    holding=float,
+    next_waiter=int,
+    waiting_since=float,
+    busy=float,
+)
+
+GIL = _fields(holder=int, first_waiter=int, last_waiter=int, next_tick=float, busy=float)
+
+EVENT = _fields(time=float, kind=int, subject=int)
+
+CLOCK = _fields(
+    cores=int,
+    waking=float,  # From waking a thread until it runs,
+    signalling=float,  # and what that costs the one that wakes it.
+    #
+    now=float,
+    progress=float,  # The CPU time of a thread that had been computing all along.
+    busy=float,
+    timers=int,
+    computing=int,
+    first_start=float,
+    last_end=float,
+    steps=int,
+)
+
+
+class Replay(NamedTuple):
+    """All the state of one replay."""
+
+    clock: Record  # A table of one.
+    actors: Record
+    channels: Record
+    rows: Record
+    flows: Record
+    lanes: Record
+    gils: Record
+    #: Two heaps of events: by the time, and by `progress`.
+    timers: Record
+    computing: Record
+    #: When each row ended.
+    ends: Record
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A stretch of a run, with each firing's own cost. It is never changed in place."""
+
+    actors: Table
+    channels: Table
+    rows: Table
+    flows: Table
+    #: How long the stretch took, and how much of the run it stands for.
+    traced_ns: float
+    stands_for_ns: float
+
+
+def table(kind: np.dtype[np.void], length: int, **columns: Any) -> Table:
+    made = np.zeros(length, kind)
+    for name, values in columns.items():
+        made[name] = values
+    return made
