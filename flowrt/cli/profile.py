@@ -2,25 +2,171 @@
 
 import dataclasses
 import json as json_format
+import math
 import shutil
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
+from cyclopts import Group, Parameter
+
+from flowrt.cli import report
 from flowrt.cli.parser import Flag
-from flowrt.trace import folder, history
+from flowrt.errors import InputError
+
+if TYPE_CHECKING:
+    from flowrt.profile.trace import Trace
+
+Number = TypeVar("Number", int, float)
+
+_QUESTION = Parameter(group=Group.create_ordered("Questions about the run"))
+_CHANGE = Parameter(group=Group.create_ordered("What if"))
+#: `--latency` takes the sinks that fired most.
+_MOST_SINKS = 5
 
 
-def profile(trace: Path | None = None, /, *, json: Flag = False) -> None:
-    """Say where a run's time went.
+def profile(
+    trace: Path | None = None,
+    /,
+    *,
+    json: Flag = False,
+    html: Path | None = None,
+    around: float | None = None,
+    dependencies: Annotated[str | None, _QUESTION] = None,
+    latency: Annotated[Flag, _QUESTION] = False,
+    latency_at: Annotated[list[str] | None, _QUESTION] = None,
+    lineage: Annotated[str | None, _QUESTION] = None,
+    speedup: Annotated[list[str] | None, _CHANGE] = None,
+    replicate: Annotated[list[str] | None, _CHANGE] = None,
+    capacity: Annotated[list[str] | None, _CHANGE] = None,
+    in_process: Annotated[list[str] | None, _CHANGE] = None,
+    lanes: Annotated[int | None, _CHANGE] = None,
+    cores: Annotated[int | None, _CHANGE] = None,
+) -> None:
+    """Say what limits a run, why, and what a change would gain.
 
     Args:
         trace: By default, the newest in .flowrt/.
         json: Print the figures as one JSON object.
+        html: Also write the report to this file, as one page.
+        around: With --html, on a long trace: keep every firing near this time, in seconds.
+        dependencies: Work, span and parallelism under these kinds of edge, with commas between:
+            token, state, write-read, read-write, write-write, actor, port, room, lane or all.
+        latency: The latency and cost of each sink's firings, with the slowest explained.
+        latency_at: The same at this actor.
+        lineage: What led to ACTOR:FIRING or CHANNEL:TOKEN. The last is -1.
+        speedup: ACTOR=FACTOR: its firings take that much less time.
+        replicate: ACTOR=COUNT: so many replicas of it fire side by side.
+        capacity: CHANNEL=TOKENS, or TOKENS alone for every channel.
+        in_process: This actor runs in a process of its own.
+        lanes: So many lanes, with the best placement that can be found.
+        cores: So many cores. By default the traced machine's, or one for each of --lanes.
     """
-    from flowrt.profile import summary, terminal
+    from flowrt.profile import load, terminal, typeset
 
-    run = history.load(trace or folder.newest())
-    figures = summary.profile(run)
+    if around is not None and html is None:
+        raise InputError("--around chooses what a page holds, so it needs --html FILE.")
+    change = {
+        "speedup": _settings("--speedup", "ACTOR=FACTOR", speedup, float),
+        "replicate": _settings("--replicate", "ACTOR=COUNT", replicate, int),
+        "capacity": _settings("--capacity", "CHANNEL=TOKENS", capacity, int, unnamed="*"),
+        "in_process": in_process or [],
+        "lanes": lanes,
+        "cores": cores,
+    }
+    run, width = load(trace), shutil.get_terminal_size((100, 0)).columns
+    answers = [
+        *_what_if(run, change, width),
+        *_questions(run, dependencies, latency, latency_at or [], lineage, width),
+    ]
+    if html is not None:
+        from flowrt.profile.html import write_html
+
+        write_html(run, html, around=around)
     if json:
-        print(json_format.dumps(dataclasses.asdict(figures), indent=2))
+        figures = _plain(run.summary)
+        for keys, _ in answers:
+            figures |= _plain(keys)
+        print(json_format.dumps(figures, indent=2))
+    elif answers:
+        blocks = [block for _, own in answers for block in own]
+        print(typeset.paragraphs([terminal.caveat(run, width), *blocks]))
     else:
-        print(terminal.report(figures, run, shutil.get_terminal_size((100, 0)).columns))
+        print(terminal.report(run, width))
+    if html is not None:
+        report.say(f"Report: {html}", level="info")
+
+
+#: Its keys in the JSON, and its paragraphs in a terminal.
+_Answer = tuple[dict[str, Any], list[list[str]]]
+
+
+def _what_if(run: "Trace", change: dict[str, Any], width: int) -> Iterator[_Answer]:
+    if any(value not in (None, [], {}) for value in change.values()):
+        from flowrt.profile import predict, verdict
+
+        found = predict(run, **change)
+        keys = {"predicted_wall_s": found.wall_s, "prediction": found}
+        yield keys, [verdict.prediction_lines(found, width)]
+
+
+def _questions(
+    run: "Trace", kinds: str | None, at_sinks: bool, at: list[str], origin: str | None, width: int
+) -> Iterator[_Answer]:
+    from flowrt.profile import answers, concurrency, outputs
+
+    if kinds is not None:
+        parallelism = concurrency.parallelism(run, kinds)
+        yield {"parallelism": parallelism}, answers.parallelism(parallelism, width)
+    if at_sinks or at:
+        sinks = outputs.sinks(run.history)[:_MOST_SINKS] if at_sinks else []
+        if not (at or sinks):
+            raise InputError("No sink fired in this run. Name an actor with --latency-at.")
+        found = [outputs.latency(run, name) for name in dict.fromkeys([*at, *sinks])]
+        blocks = [block for own in found for block in answers.latency(own, width)]
+        yield {"latency": {own.actor: own for own in found}}, blocks
+    if origin is not None:
+        form = "ACTOR:FIRING or CHANNEL:TOKEN"
+        lineage = outputs.lineage(run, *_named("--lineage", form, origin, int, sign=":"))
+        yield {"lineage": lineage}, answers.lineage(lineage, width)
+
+
+def _settings(
+    flag: str, form: str, words: list[str] | None, kind: Callable[[str], Number], unnamed: str = ""
+) -> dict[str, Number]:
+    return dict(_named(flag, form, word, kind, unnamed=unnamed) for word in words or ())
+
+
+def _named(
+    flag: str,
+    form: str,
+    word: str,
+    kind: Callable[[str], Number],
+    *,
+    sign: str = "=",
+    unnamed: str = "",
+) -> tuple[str, Number]:
+    name, _, number = word.rpartition(sign)  # A name may hold the sign too.
+    try:
+        if name or unnamed:
+            return name or unnamed, kind(number)
+    except ValueError:
+        pass
+    raise InputError(f"{flag} takes {form}, not {word!r}.")
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it. Fields that are too long for a repr are too long here."""
+    match value:
+        case float():
+            return value if math.isfinite(value) else None
+        case str() | int() | None:
+            return value
+        case dict():
+            return {key: _plain(item) for key, item in value.items()}
+        case range():
+            return [value[0], value[-1]]
+        case list() | tuple():
+            return list(map(_plain, value))
+    fields = dataclasses.fields(value)
+    return {field.name: _plain(getattr(value, field.name)) for field in fields if field.repr}

@@ -4,12 +4,16 @@ Each function takes first a trace: one that `load` returned, a path, or None for
 """
 
 from flowrt.profile.concurrency import parallelism
+from flowrt.profile.diff import compare
+from flowrt.profile.export import export_to
 from flowrt.profile.outputs import latency, lineage
 from flowrt.profile.simulation import predict
 from flowrt.profile.trace import Trace, load, summarise
 
 __all__ = [
     "Trace",
+    "compare",
+    "export_to",
     "latency",
     "lineage",
     "load",

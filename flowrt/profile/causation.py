@@ -184,7 +184,7 @@ def _incoming(
 
 
 def _blocks(first_node: Column, batch: list[tuple[Runs, int]]) -> tuple[Narrow, ...]:
-    """Some actors' blocks: their first nodes and edge counts, and the edges' distances and links."""
+    """Some actors' blocks: first nodes and edge counts, then the edges' distances and links."""
     tail, head, length = dependencies.together([runs for runs, _ in batch])
     link = np.array([link for _, link in batch], np.int32).repeat([len(r.head) for r, _ in batch])
     distance = (head - tail).astype(np.int32)

@@ -1,8 +1,8 @@
 """Following each wait back to its root: the actor that was at work while the others stood.
 
 A starved actor waits for its channel's sender, a blocked one for the receiver, and a queued one for
-whoever has its lane. Each of those may be waiting in turn. The chains are followed at moments spread
-over the run, so the cost does not depend on how long they are or how often they change.
+whoever has its lane. Each of those may be waiting in turn. The chains are followed at moments all
+over the run, so the cost does not depend on how often they change.
 """
 
 from dataclasses import dataclass
@@ -52,8 +52,8 @@ def root_causes(history: History) -> list[Cause]:
     count = min(max(_MOST_LOOKS // len(names), _FEWEST_MOMENTS), _MOMENTS)
     steps = np.arange(count)  # Uneven within their buckets, or they could beat with the run.
     moments = start + ((steps + steps * _GOLDEN % 1) * (end - start) / count).astype(np.int64)
-    state, awaited = _snapshots(history, moments)
-    root = _roots(awaited)
+    state, until, awaited = _snapshots(history, moments)
+    root = _roots(awaited, until)
 
     waiter, moment = np.nonzero(np.isin(state, _WAITS) & (root != np.arange(len(names))[:, None]))
     culprit = root[waiter, moment]
@@ -76,15 +76,17 @@ def root_causes(history: History) -> list[Cause]:
     return causes
 
 
-def _snapshots(history: History, moments: Column) -> tuple[Column, Column]:
-    """For each actor at each moment: its state, and whom it waits for, or else itself."""
+def _snapshots(history: History, moments: Column) -> tuple[Column, Column, Column]:
+    """For each actor at each moment: its state, until when, and whom it waits for, or else itself."""
     shape = len(history.actors), len(moments)
-    state, channel, lane = np.full(shape, _ABSENT), np.full(shape, -1), np.zeros(shape, np.int64)
+    state, channel = np.full(shape, _ABSENT), np.full(shape, -1)
+    until, lane = np.zeros((2, *shape), np.int64)
     for index, actor in enumerate(history.actors):
         spans = actor.spans
         if len(spans.start):
             at = spans.start.searchsorted(moments, side="right") - 1
-            state[index] = np.where((at >= 0) & (moments < spans.end[at]), spans.state[at], _ABSENT)
+            until[index] = spans.end[at]
+            state[index] = np.where((at >= 0) & (moments < until[index]), spans.state[at], _ABSENT)
             channel[index], lane[index] = spans.channel[at], actor.span_lane[at]
 
     awaited = np.arange(shape[0]).repeat(shape[1]).reshape(shape)
@@ -98,17 +100,21 @@ def _snapshots(history: History, moments: Column) -> tuple[Column, Column]:
     queued, moment = np.nonzero(state == State.QUEUED)
     ahead = holder[lane[queued, moment], moment]
     awaited[queued, moment] = np.where(ahead >= 0, ahead, queued)
-    return state, awaited
+    return state, until, awaited
 
 
-def _roots(awaited: Column) -> Column:
-    """Where each chain ends. One that closes on itself ends somewhere in that circle."""
+def _roots(awaited: Column, until: Column) -> Column:
+    """Where each chain ends. Of a circle, that is the actor whose wait ends first."""
+    moment = np.arange(awaited.shape[1])
+    soonest = np.indices(awaited.shape)[0]  # Of those on the way to `awaited`, which doubles.
     for _ in range(len(awaited).bit_length()):
-        further = np.take_along_axis(awaited, awaited, axis=0)
+        further = awaited[awaited, moment]
         if np.array_equal(further, awaited):
             break
+        rival = soonest[awaited, moment]
+        soonest = np.where(until[rival, moment] < until[soonest, moment], rival, soonest)
         awaited = further
-    return awaited
+    return soonest[awaited, moment]
 
 
 def _largest(counts: Column) -> list[int]:

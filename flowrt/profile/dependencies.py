@@ -149,7 +149,7 @@ def _bursts(actor: ActorHistory, first_node: int) -> tuple[Column, ...]:
 
 
 def _following(first: Column, follows: NDArray[np.bool_]) -> Runs:
-    """Into the firings from `first[n]` up to `first[n + 1]` from the one before, if `follows[n]`."""
+    """Where `follows[n]`: into each firing from `first[n]` up to `first[n + 1]`, from the last."""
     head = np.maximum(first[:-1][follows], 1)
     return Runs(head - 1, head, np.maximum(first[1:][follows] - head, 0))
 
@@ -166,7 +166,7 @@ def _capacities_by_firing(channel: ChannelHistory) -> tuple[Column, Column]:
 
 
 def _match(giver: Tally, taker: Tally, shift: int, stop: int) -> Runs:
-    """The firings that share a token. The giver's token n, below `stop`, is the taker's n + shift."""
+    """Firings that share a token. The giver's token n, below `stop`, is the taker's n + shift."""
     stop = min(stop, giver.total, taker.total - shift)
     if stop <= 0:
         return NONE

@@ -1,7 +1,7 @@
 """Where a firing's data came from, what it cost, and how long it was on its way.
 
-All three follow the same edges: tokens other than those of control inputs, and what an actor carries
-from one firing to the next (`dependencies.carried`). A firing without any is a source of data.
+All three follow the same edges: tokens other than those of control inputs, and what an actor
+carries from one firing to the next (`dependencies.carried`). A firing without any is a source.
 """
 
 from collections import defaultdict
@@ -103,7 +103,7 @@ def latency(trace: Source = None, actor: str | None = None) -> Latency:
 
 
 def lineage(trace: Source, name: str, number: int) -> Lineage:
-    """What led to a firing of an actor, or to a token of a channel. A number below 0 counts back."""
+    """What led to a firing of an actor, or to a token of a channel. The last is number -1."""
     history = load(trace).history
     index, firing = _firing(history, name, number)
     graph = causation.build(history, causation.LINEAGE)
@@ -147,7 +147,7 @@ def _marked(history: History, graph: Graph, marks: Floats) -> dict[str, list[ran
 
 
 def _origins(history: History, graph: Graph) -> tuple[Floats, Floats]:
-    """For each node: when the newest source firing in its lineage began, and when it ended itself."""
+    """For each node: when the newest source firing in its lineage began, and its own end."""
     origin, end = sweeps.durations(history), sweeps.ends(history)
     np.subtract(end, origin, out=origin).round(out=origin).clip(0, out=origin)
     origin[(np.diff(graph.first_edge) > 0).repeat(np.diff(graph.block))] = 0

@@ -11,10 +11,10 @@ from flowrt.trace.tally import Tally
 _ENOUGH = 4
 #: The longest cycle of rates that is looked for, in runs of one rate.
 _LONGEST_CYCLE = 16
-#: About what the runtime adds to the recorded time of each Python firing.
-_BOOKKEEPING_S = 0.25e-6
-#: An actor that is busy for less of the run than this is not worth changing.
-_NOTABLE = 0.02
+#: About what the runtime and a call add to the recorded time of each Python firing.
+_BOOKKEEPING_S = 0.5e-6
+#: An actor that is busy for less of the run than this, or fires less, is not worth changing.
+_NOTABLE, _OFTEN = 0.02, 1000
 
 
 def fixed_rate(history: History) -> list[list[str]]:
@@ -36,7 +36,7 @@ def too_small(history: History) -> dict[str, float]:
     least_s = _NOTABLE * (history.window[1] - history.window[0]) / 1e9
     found = {}
     for index, actor in enumerate(history.actors):
-        if index not in native and actor.fired >= _ENOUGH:
+        if index not in native and actor.fired >= _OFTEN:
             busy_s, work_s = _busy_s(actor), int((actor.rows.end - actor.rows.start).sum()) / 1e9
             if busy_s >= least_s and work_s - actor.fired * _BOOKKEEPING_S < busy_s / 2:
                 found[actor.info.name] = work_s / actor.fired

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.profile import causation, paths, regions, series, usage
-from flowrt.profile.causes import Cause, root_causes
+from flowrt.profile.causes import Cause
 from flowrt.profile.paths import Path
 from flowrt.profile.usage import Usage
 from flowrt.trace.history import History
@@ -76,10 +76,6 @@ class Profile:
     channels: dict[str, ChannelProfile]
     traffic: list[Traffic]
     leftovers: dict[str, int]
-
-
-def profile(history: History) -> Profile:
-    return figures(history, paths.longest(history), paths.real(history), root_causes(history))
 
 
 def figures(history: History, span: Path, real: Path, causes: list[Cause]) -> Profile:

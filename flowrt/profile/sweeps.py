@@ -47,7 +47,7 @@ def accumulate(graph: Graph, values: Floats) -> Floats:
 
 
 def walk_back(graph: Graph, node: int, rank: Floats, tie: Floats) -> tuple[Narrow, Narrow, Narrow]:
-    """The path that leads to `node` by the predecessors of highest `rank`, and then of highest `tie`.
+    """The path to `node` by the predecessors of highest `rank`, and then of highest `tie`.
 
     Gives its stretches of consecutive firings in order: first nodes, last nodes, and the link into
     each, which is -1 for the first.

@@ -1,37 +1,83 @@
-"""The profile for a terminal: the verdict, then tables."""
+"""The default report for a terminal: the verdict, why actors waited, and then tables."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Iterator
 
-from rich.cells import cell_len
 from rich.filesize import decimal
 
+from flowrt.profile import verdict
+from flowrt.profile.causes import Cause
 from flowrt.profile.summary import Profile
+from flowrt.profile.trace import Trace
+from flowrt.profile.typeset import MOST_ROWS, few, paragraphs, sentence, shares, table
 from flowrt.profile.usage import Usage
-from flowrt.profile.verdict import verdict
-from flowrt.text import plural, printable
-from flowrt.trace.history import History
+from flowrt.text import plural, seconds
 
-_MOST_ROWS = 40
+#: A cause that held somebody up for less of the run than this is not worth a line.
+_NOTABLE = 0.05
+_MOST_CAUSES = _MOST_REGIONS = 3
+_DOING = {
+    "busy": "being busy",
+    "awaiting": "awaiting",
+    "timer": "waiting for its timer",
+    "queued": "waiting for its turn",
+    "waking": "waiting to be woken",
+}
+_WAITS = {
+    "token": "handing over tokens",
+    "room": "handing over room",
+    "lane": "changing turns",
+    "actor": "between an actor's firings",
+}
 
 
-def report(profile: Profile, history: History, width: int) -> str:
+def report(trace: Trace, width: int) -> str:
     """Sentences are wrapped to `width`. Names are never broken, so a table may be wider."""
-    sentences = [printable(sentence) for sentence in verdict(profile, history)]
-    lines = [
-        line
-        for sentence in sentences
-        for line in textwrap.wrap(sentence, width, subsequent_indent="  ", break_on_hyphens=False)
-    ]
-    for headings, rows in _tables(profile):
-        if rows:
-            lines += ["", *_layout(headings, rows)]
+    profile = trace.summary
+    opening = verdict.lines(verdict.verdict(trace), width)
+    notes = [line for text in _notes(profile) for line in sentence(text, width)]
+    return paragraphs([opening, _explanation(profile, width), *_tables(profile), notes])
+
+
+def caveat(trace: Trace, width: int) -> list[str]:
+    """What must come before any figure of a run that did not finish."""
+    return sentence(verdict._ending(trace.history) or "", width)
+
+
+def _explanation(profile: Profile, width: int) -> list[str]:
+    if not profile.wall_s:
+        return []
+    parts = {f"in {name}": actor.path_s for name, actor in profile.actors.items()}
+    parts |= {_WAITS[kind]: waited for kind, waited in profile.path_waits_s.items()}
+    lines = sentence(f"This run's own critical path is {shares(parts, profile.wall_s)}.", width)
+    causes = [cause for cause in profile.causes if cause.share >= _NOTABLE][:_MOST_CAUSES]
+    if causes:
+        lines.append("The waits, followed back to their roots:")
+    return lines + [line for cause in causes for line in sentence(_blame(cause), width, "  ")]
+
+
+def _blame(cause: Cause) -> str:
+    waiters = list(cause.held_up)
+    others = waiters if len(waiters) <= 4 else [*waiters[:3], "others"]
+    return (
+        f"{cause.actor} {_DOING[cause.doing]} held up {few(others)}, {cause.share:.0%} of the time"
+    )
+
+
+def _notes(profile: Profile) -> Iterator[str]:
+    for region in sorted(profile.fixed_rate, key=len, reverse=True)[:_MOST_REGIONS]:
+        whole = len(region) == len(profile.actors)
+        yield f"{'The whole network' if whole else few(region)} fired at fixed rates."
+    if small := [f"{name} ({seconds(each)})" for name, each in profile.too_small.items()]:
+        yield (
+            f"Firings are too small to pay for their scheduling in {few(small)}: batch tokens "
+            "with take= and give=, merge actors, or try native=True."
+        )
     if averaged := sum(actor.averaged for actor in profile.actors.values()):
-        lines += ["", f"Timed by their burst's average: {plural(averaged, 'brief firing')}."]
-    return "\n".join(lines)
+        yield f"Timed by their burst's average: {plural(averaged, 'brief firing')}."
 
 
-def _tables(profile: Profile) -> Iterator[tuple[list[str], list[list[str]]]]:
+def _tables(profile: Profile) -> Iterator[list[str]]:
     unit, scale, digits = ("s", 1, 2) if profile.wall_s >= 10 else ("ms", 1e3, 1)
     digits += 2 * (profile.wall_s < 0.01)
     states = ["busy", "starved", "blocked", "queued"]
@@ -45,32 +91,25 @@ def _tables(profile: Profile) -> Iterator[tuple[list[str], list[list[str]]]]:
         times = [time(getattr(usage, f"{state}_s")) for state in states]
         return [f"{usage.firings:,}", f"{usage.utilization:.0%}", *times]
 
-    actors = sorted(profile.actors.items(), key=lambda item: -item[1].busy_s - item[1].awaiting_s)
-    yield (
+    actors, lanes, channels = profile.actors, profile.lanes, profile.channels
+    top = heapq.nlargest(MOST_ROWS, actors.items(), lambda i: i[1].busy_s + i[1].awaiting_s)
+    yield table(
         [f"actor (times in {unit})", "lane", "firings", "use", *states, "critical"],
-        [[name, str(a.lane), *cells(a), time(a.critical_s)] for name, a in actors],
+        [[name, str(a.lane), *cells(a), time(a.critical_s)] for name, a in top],
+        len(actors),
     )
-    yield (
-        ["lane", "firings", "use", *states],
-        [[name, *cells(lane)] for name, lane in profile.lanes.items()],
-    )
-    channels = profile.channels.items()
-    yield (
+    if len(lanes) > 1:
+        yield table(["lane", "firings", "use", *states], [[n, *cells(a)] for n, a in lanes.items()])
+    shown = list(channels.items())
+    if len(shown) > MOST_ROWS:
+        shown = heapq.nlargest(
+            MOST_ROWS, shown, lambda i: (i[1].peak / (i[1].capacity or 1), i[1].bytes)
+        )
+    yield table(
         ["channel", "tokens", "bytes", "peak fill"],
-        [
-            [name, f"{c.tokens:,}", decimal(c.bytes), f"{c.peak:,}/{c.capacity:,}"]
-            for name, c in channels
-        ],
+        [[n, f"{c.tokens:,}", decimal(c.bytes), f"{c.peak:,}/{c.capacity:,}"] for n, c in shown],
+        len(channels),
     )
-    yield ["channel", "dropped"], [[name, f"{c.dropped:,}"] for name, c in channels if c.dropped]
-    yield ["channel", "left unread"], [[n, f"{count:,}"] for n, count in profile.leftovers.items()]
-
-
-def _layout(headings: list[str], rows: Sequence[list[str]]) -> Iterator[str]:
-    table = [headings, *(list(map(printable, row)) for row in rows[:_MOST_ROWS])]
-    first, *widths = (max(map(cell_len, column)) for column in zip(*table, strict=True))
-    for name, *figures in table:
-        padded = name + " " * (first - cell_len(name))
-        yield "  ".join([padded, *map(str.rjust, figures, widths)])
-    if len(rows) > _MOST_ROWS:
-        yield f"... and {plural(len(rows) - _MOST_ROWS, 'more row')}, which --json has."
+    dropped = {name: channel.dropped for name, channel in channels.items() if channel.dropped}
+    for heading, counts in (("dropped", dropped), ("left unread", profile.leftovers)):
+        yield table(["channel", heading], [[name, f"{count:,}"] for name, count in counts.items()])

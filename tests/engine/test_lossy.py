@@ -5,8 +5,7 @@ import pytest
 from support.parts import Collect, chain, dumped, emit, through
 
 import flowrt as fr
-from flowrt.profile.summary import profile
-from flowrt.trace import history
+from flowrt.profile import summarise
 
 pytestmark = pytest.mark.usefixtures("firing_loop")
 
@@ -35,7 +34,7 @@ def test_the_sender_never_waits_and_each_drop_is_traced(drop, kept):
     tokens = dumped(result.trace, "token")
     assert [t["token"] for t in tokens if "dropped" not in t] == kept
     assert [t["consumer_firing"] for t in tokens if "dropped" not in t] == [0, 1, 2, 3]
-    (channel,) = profile(history.load(result.trace)).channels.values()
+    (channel,) = summarise(result.trace).channels.values()
     assert (channel.tokens, channel.dropped, channel.peak) == (10, 6, 3)
 
 

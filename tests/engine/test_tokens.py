@@ -8,8 +8,7 @@ import pytest
 from support.parts import Collect, chain, dumped, emit, same, through
 
 import flowrt as fr
-from flowrt.profile.summary import profile
-from flowrt.trace import history
+from flowrt.profile import summarise
 
 pytestmark = pytest.mark.usefixtures("firing_loop")
 
@@ -105,7 +104,7 @@ def test_sizes_are_traced_also_of_a_token_that_holds_itself():
 def test_an_unstated_capacity_is_about_32_megabytes():
     tokens = (np.empty(4 << 20, np.uint8) for _ in range(40))
     trace = fr.run(chain(emit(items=tokens), Collect()), lanes=1).trace
-    (channel,) = profile(history.load(trace)).channels.values()
+    (channel,) = summarise(trace).channels.values()
     assert channel.capacity == 8
 
 

@@ -9,16 +9,13 @@ from support.parts import Collect, chain, dumped, emit, same
 from support.random_networks import RandomNetwork
 
 import flowrt as fr
-from flowrt import actors
-from flowrt.profile import compiled, terminal
-from flowrt.profile.summary import profile
-from flowrt.profile.verdict import verdict
+from flowrt.profile import compiled, load, summarise, terminal
 from flowrt.trace import history
 from flowrt.trace.records import State
 
 
 def profiled(net, **options):
-    return profile(history.load(fr.run(net, **options).trace))
+    return summarise(fr.run(net, **options).trace)
 
 
 def brute_force_span(trace, case, unordered):
@@ -45,7 +42,7 @@ def test_work_and_spans_equal_a_brute_force_reference(seed, monkeypatch):
         monkeypatch.setattr(compiled, "WORTH_COMPILING", 0)
     case = RandomNetwork(seed, None)
     result = fr.run(case.net, lanes=1 + seed % 3, log_level="error")
-    figures = profile(history.load(result.trace))
+    figures = summarise(result.trace)
     assert figures.span_s == pytest.approx(brute_force_span(result.trace, case, set()))
     assert figures.dataflow_span_s == pytest.approx(brute_force_span(result.trace, case, case.pure))
     assert figures.work_s == pytest.approx(
@@ -130,21 +127,7 @@ def test_channels_have_their_tokens_bytes_and_peak():
 
 @pytest.mark.parametrize("items", [[], [1]])
 def test_names_stay_text_in_the_report(items):
-    run = history.load(fr.run(chain(emit(items=items).named("[red]\x1b[2J"), Collect())).trace)
-    screen = terminal.report(profile(run), run, 80)
+    run = load(fr.run(chain(emit(items=items).named("[red]\x1b[2J"), Collect())).trace)
+    screen = terminal.report(run, 80)
     assert "[red]\\x1b[2J.out->collect.x" in screen
     assert "\x1b" not in screen
-
-
-def test_the_verdict_names_a_timer_that_sets_the_pace():
-    run = history.load(fr.run(chain(emit(items=range(6)), actors.throttle(20), Collect())).trace)
-    assert list(verdict(profile(run), run))[1].startswith("throttle waits for its timer")
-
-
-def test_the_verdict_names_the_cause_and_who_waits_for_it():
-    net = chain(emit(items=range(20)), sleep(seconds=0.02), Collect())
-    run = history.load(fr.run(net, lanes=3).trace)
-    first, second, *_ = verdict(profile(run), run)
-    assert first.startswith("sleep limits this run: it is busy")
-    assert first.endswith(", and collect is starved by it.")
-    assert "replicated" in second

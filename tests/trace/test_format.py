@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support.parts import Collect, chain, dumped, emit, endless, same
 
 import flowrt as fr
-from flowrt.profile.summary import profile
+from flowrt.profile import load, summarise
 from flowrt.profile.verdict import verdict
 from flowrt.trace import columns, folder, history
 
@@ -31,7 +31,7 @@ def save(items, path=Path("edited.trace")):
 def test_the_sample_of_format_1_opens_whole():
     """The running sum of 1 to 5 into a sink that logs and stops at the third, on two lanes."""
     trace = SAMPLES / "format1.trace"
-    figures = profile(history.load(trace))
+    figures = summarise(trace)
     assert figures.status == "finished"
     assert {name: actor.firings for name, actor in figures.actors.items()} == {
         "numbers": 5,
@@ -99,7 +99,7 @@ def test_a_file_cut_anywhere_opens_up_to_its_last_whole_chunk(chunked_trace):
             with pytest.raises(fr.InputError):
                 history.load(cut)
         else:
-            figures = profile(history.load(cut))
+            figures = summarise(cut)
             assert figures.status == "truncated"
             assert len(dumped(cut, "firing")) == figures.firings
             firings.append(figures.firings)
@@ -116,11 +116,11 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(chunked_trace):
         changed[chance.randrange(len(data))] = chance.choice([0, 1, 2, 127, chance.randrange(256)])
         damaged.write_bytes(changed)
         try:
-            run = history.load(damaged)
+            run = load(damaged)
         except fr.InputError:
             refusals += 1
         else:
-            assert list(verdict(profile(run), run))
+            assert verdict(run).headline
             assert dumped(damaged)
     assert refusals > 150
 
@@ -128,7 +128,7 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(chunked_trace):
 def test_later_records_and_fields_are_passed_over_and_a_later_format_is_refused(chunked_trace):
     signature, header, *rest = records_of(chunked_trace)
     header[1]["novelty"] = 1
-    assert profile(history.load(save([signature, header, ["new", {}], *rest]))).firings == 120
+    assert summarise(save([signature, header, ["new", {}], *rest])).firings == 120
     with pytest.raises(fr.InputError, match=r"format 2, and this flowrt reads up to 1\. Upgrade"):
         history.load(save([["flowrt-trace", 2], header, *rest]))
 

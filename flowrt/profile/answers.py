@@ -1,0 +1,102 @@
+"""What a terminal shows for `--dependencies`, `--latency` and `--lineage`."""
+
+import numpy as np
+
+from flowrt.profile.concurrency import Parallelism
+from flowrt.profile.outputs import Latency, Lineage
+from flowrt.profile.typeset import few, sentence, shares, table
+from flowrt.text import listing, plural, seconds
+
+_BARS = "▁▂▃▄▅▆▇█"
+_CHART_WIDTH = 40
+_MOST_PROCESSORS_SHOWN = 9
+
+
+def parallelism(found: Parallelism, width: int) -> list[list[str]]:
+    kinds = listing(found.dependencies)
+    if not (found.steps and found.span_s):
+        return [["Nothing fired."]]
+    opening = (
+        f"With {kinds} dependencies, the parallelism is {found.work_s / found.span_s:,.1f}: "
+        f"work is {seconds(found.work_s)} and the span is {seconds(found.span_s)}."
+    )
+    by_step = (
+        f"If every firing took one step it would be {found.firings / found.steps:,.1f}: "
+        f"{plural(found.firings, 'firing')} in {plural(found.steps, 'step')}."
+    )
+    counts = list(found.speedup)
+    if len(counts) > _MOST_PROCESSORS_SHOWN:
+        counts = [*counts[: _MOST_PROCESSORS_SHOWN - 1], counts[-1]]
+
+    def on_path(heading: str, parts: dict[str, float]) -> list[str]:
+        rows = [[name, seconds(s), f"{s / found.span_s:.0%}"] for name, s in parts.items()]
+        return table([heading, "time", "share"], rows)
+
+    crossings = sorted(found.critical_channels.items(), key=lambda item: -item[1])
+    has_several = len(found.critical_actions_s) > len(found.critical_s)
+    return [
+        sentence(opening, width) + sentence(by_step, width),
+        [
+            "Firings at once, from the start to the end:",
+            f"  by time  {_chart(found.by_time)}",
+            f"  by step  {_chart(found.by_step)}",
+        ],
+        table(
+            ["processors", *(f"{count:,}" for count in counts)],
+            [["speed-up", *(f"{found.speedup[count]:,.2f}" for count in counts)]],
+        ),
+        on_path("actor on the longest path", found.critical_s),
+        on_path("action", found.critical_actions_s) if has_several else [],
+        table(["channel", "crossings"], [[name, f"{count:,}"] for name, count in crossings]),
+    ]
+
+
+def latency(found: Latency, width: int) -> list[list[str]]:
+    fired = plural(len(found.latency_s), "firing")
+    lines = table(
+        [f"{found.actor} ({fired})", "median", "90%", "99%", "worst"],
+        [
+            ["latency", *map(seconds, found.percentiles.values())],
+            ["cost", *map(seconds, found.cost_percentiles.values())],
+        ],
+    )
+    for output in found.slowest:
+        lines += sentence(
+            f"Firing {output.firing} ended {seconds(output.latency_s)} after firing "
+            f"{output.source_firing} of {output.source} began: {_spent(output.parts)}.",
+            width,
+        )
+    return [lines]
+
+
+def lineage(found: Lineage, width: int) -> list[list[str]]:
+    counts = {name: sum(map(len, ranges)) for name, ranges in found.firings.items()}
+    opening = (
+        f"Firing {found.firing} of {found.actor} took {plural(sum(counts.values()), 'firing')} "
+        f"and {seconds(found.work_s)} of work, itself included."
+    )
+    delay = (
+        f"It ended {seconds(found.latency_s)} after firing {found.source_firing} of "
+        f"{found.source} began: {_spent(found.parts)}."
+    )
+    rows = [[name, f"{counts[name]:,}", _numbers(own)] for name, own in found.firings.items()]
+    return [
+        sentence(opening, width) + sentence(delay, width),
+        table(["actor", "firings", "numbers"], rows),
+    ]
+
+
+def _spent(parts: list[tuple[str, float]]) -> str:
+    whole = sum(spent for _, spent in parts)
+    return shares({f"in {name}": spent for name, spent in parts}, whole) or "no time at all"
+
+
+def _numbers(ranges: list[range]) -> str:
+    return few([str(own[0]) if len(own) == 1 else f"{own[0]} to {own[-1]}" for own in ranges], 3)
+
+
+def _chart(values: list[float]) -> str:
+    parts = np.array_split(np.array(values), min(len(values), _CHART_WIDTH))
+    means = np.array([part.mean() for part in parts])
+    heights = np.rint(means / means.max() * len(_BARS) - 1).clip(0).astype(int)
+    return "".join(_BARS[height] for height in heights) + f"  up to {means.max():,.1f}"
