@@ -19,6 +19,7 @@ from flowrt.errors import Error, InputError, NetworkError, suggestion
 from flowrt.model.network import Network
 from flowrt.model.origin import Origin
 from flowrt.model.part import Part, unknown_port
+from flowrt.trace import events
 
 _ENTRY = "app.py"
 
@@ -47,6 +48,16 @@ def build(app: str, arguments: Sequence[str]) -> Network:
         gave = "nothing" if network is None else f"a {type(network).__name__}"
         raise NetworkError(f"network() of {app} returned {gave}. End it with `return net`.")
     return network
+
+
+@contextlib.contextmanager
+def off_standard_output() -> Iterator[None]:
+    """What an app prints or logs as it is built must not get into a command's own output."""
+    with (
+        events.scoped(events.Scope(events.Console("info"))),
+        contextlib.redirect_stdout(sys.stderr),
+    ):
+        yield
 
 
 class _Dash(str):

@@ -2,9 +2,7 @@
 
 import dataclasses
 import json as json_format
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -14,7 +12,6 @@ from flowrt.cli.parser import Flag
 from flowrt.errors import InputError, NetworkError
 from flowrt.model.review import Review, review
 from flowrt.text import plural, printable
-from flowrt.trace import events
 
 #: Of each list, in the text. The JSON has all.
 _ROWS_SHOWN = 40
@@ -43,8 +40,7 @@ def check(
     if help or app is None:
         command.help_print([])
         return 0 if help else InputError.exit_status
-    # What the app prints or logs as it is built must not get into the JSON.
-    with events.scoped(events.Scope(events.Console("info"))), redirect_stdout(sys.stderr):
+    with apps.off_standard_output():
         found = review(apps.build(app, arguments))
     if json:
         print(json_format.dumps(dataclasses.asdict(found), indent=2))

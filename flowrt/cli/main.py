@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from flowrt.cli import check, listing, new, parser, profile, replay, report, run, trace
+from flowrt.cli import check, diff, graph, listing, new, parser, profile, replay, report, run, trace
 from flowrt.engine import failure
 from flowrt.errors import Error, InputError, OutputError
 from flowrt.version import VERSION
@@ -22,6 +22,8 @@ commands.command(run.command)
 commands.command(check.command)
 commands.command(profile.profile)
 commands.command(trace.commands)
+commands.command(diff.diff)
+commands.command(graph.command)
 commands.command(replay.command)
 commands.command(new.new)
 commands.command(listing.apps)

@@ -3,9 +3,11 @@
 from flowrt.diagram.description import DARK, LIGHT, Arrow, End, Group, Node, Theme, channel_arrow
 from flowrt.diagram.graphviz import dot
 from flowrt.diagram.picture import MOST_NODES, svg
+from flowrt.diagram.saving import ENDINGS, save
 
 __all__ = [
     "DARK",
+    "ENDINGS",
     "LIGHT",
     "MOST_NODES",
     "Arrow",
@@ -15,5 +17,6 @@ __all__ = [
     "Theme",
     "channel_arrow",
     "dot",
+    "save",
     "svg",
 ]

@@ -14,7 +14,7 @@ from flowrt.diagram.layout import Anchor, Box, Wire, arrange
 from flowrt.diagram.shapes import at, label, moved, tag, text, width
 
 #: Beyond so many nodes or arrows, nothing could be read.
-MOST_NODES, MOST_ARROWS = 300, 3000
+MOST_NODES, MOST_ARROWS = 300, 1000
 
 _NAME_SIZE, _SMALL_SIZE, _PORT_PITCH = 13, 10, 15
 _MARGIN, _HEADING, _NOTE, _METER = 12, 28, 13, 9

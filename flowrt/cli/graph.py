@@ -1,0 +1,48 @@
+"""`flowrt graph`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from flowrt.cli import apps, parser, report
+from flowrt.cli.parser import Flag
+from flowrt.errors import InputError
+
+command = parser.make(
+    "graph", usage="Usage: flowrt graph APP [APP'S ARGUMENTS] [OPTIONS]", help_flags=[]
+)
+
+
+@command.default
+def graph(
+    app: str | None = None,
+    /,
+    *arguments: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    output: Path | None = None,
+    dark: Flag = False,
+    help: Annotated[Flag, Parameter(alias="-h")] = False,
+) -> int:
+    """Draw an app's network as it is wired, without running it.
+
+    Args:
+        app: A .py file, a folder with app.py, or a bundled app such as apps/mpeg4.
+        arguments: The app's own. After a `--`, everything is the app's.
+        output: A .svg or .dot file. By default, DOT goes to standard output.
+        dark: Draw light on dark.
+        help: Show this.
+    """
+    from flowrt import diagram
+    from flowrt.model.drawing import describe
+
+    if help or app is None:
+        command.help_print([])
+        return 0 if help else InputError.exit_status
+    with apps.off_standard_output():
+        group = describe(apps.build(app, arguments))
+    if output:
+        diagram.save(group, output, dark=dark)
+        report.say(f"Wrote {output}.", level="info")
+    else:
+        print(diagram.dot(group, diagram.DARK if dark else diagram.LIGHT), end="")
+    return 0

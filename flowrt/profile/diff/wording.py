@@ -1,0 +1,54 @@
+"""A comparison as the terminal shows it."""
+
+import textwrap
+
+from flowrt.profile.diff import Comparison
+from flowrt.profile.diff.reasons import NOTABLE
+from flowrt.text import printable, seconds
+
+_MOST_LINES = 12
+
+
+def lines(comparison: Comparison, width: int) -> list[str]:
+    old, new, change = comparison.before, comparison.after, comparison.change
+    times = f"{seconds(old.wall_s)} -> {seconds(new.wall_s)}"
+    if change is None:
+        verdict = "Nothing fired in the first run"
+    elif abs(change) < 0.005:
+        verdict = "The run takes as long as before"
+    else:
+        verdict = f"The run takes {abs(change):.0%} {'longer' if change > 0 else 'less time'}"
+    least = NOTABLE * max(old.wall_s, new.wall_s)
+    notable = [
+        reason
+        for reason in comparison.reasons
+        if max(abs(reason.wall_s), abs(reason.work_s)) > least
+        or reason.kind in ("added", "removed")
+    ]
+    rows = [("", f"{verdict}: {times}.")]
+    for reason in notable[:_MOST_LINES]:
+        text, has_effect = reason.text, abs(reason.wall_s) > least / 2
+        if abs(reason.work_s) > max(2 * abs(reason.wall_s), least):
+            text += f"; {_signed(reason.work_s)} of work, {'mostly ' * has_effect}hidden"
+        effect = _signed(reason.wall_s) if has_effect else "no effect"
+        rows.append((f"  {effect:>9}  ", text))
+    if len(notable) > _MOST_LINES:
+        rows.append(("  ", f"... and {len(notable) - _MOST_LINES:,} more, which --json gives"))
+    if old.bottleneck != new.bottleneck and old.bottleneck and new.bottleneck:
+        rows.append(("", f"The bottleneck was {old.bottleneck}, and is now {new.bottleneck}."))
+    rows += [("", caution) for caution in comparison.cautions]
+    return [
+        line
+        for lead, text in rows
+        for line in textwrap.wrap(
+            printable(text),
+            max(width, 40),
+            initial_indent=lead,
+            subsequent_indent=" " * len(lead),
+            break_on_hyphens=False,
+        )
+    ]
+
+
+def _signed(value: float) -> str:
+    return ("+" if value > 0 else "-") + seconds(abs(value))
