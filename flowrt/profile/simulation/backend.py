@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,13 +73,13 @@ def _compile() -> Callable[[Replay], None]:
     from numba.extending import register_jitable
 
     # A replay allocates nothing, and without Numba's runtime it counts no references.
-    options = {"_nrt": False, "error_model": "numpy"}
+    options: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
     sources = ""
     for module in (tables, threads, rules):
         sources += inspect.getsource(module)
         for function in vars(module).values():
             if inspect.isfunction(function) and function.__module__ == module.__name__:
-                register_jitable(**options)(function)
+                register_jitable(no_cfunc_wrapper=True, **options)(function)
     digest = hashlib.sha256(sources.encode()).digest()[:7]
     version = int.from_bytes(digest)
 
@@ -86,9 +87,8 @@ def _compile() -> Callable[[Replay], None]:
         if version:  # The cache is keyed on this file and on what a closure holds.
             rules.replay(run)
 
-    function: Callable[[Replay], None]
     try:
-        function = numba.njit(cache=True, nogil=True, **options)(entry)
+        dispatcher = numba.njit(cache=True, nogil=True, **options)(entry)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        function = numba.njit(nogil=True, **options)(entry)
-    return function
+        dispatcher = numba.njit(nogil=True, **options)(entry)
+    return cast(Callable[[Replay], None], dispatcher)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flowrt.profile.simulation.excerpt import Excerpt, Floats, Intervals
 from flowrt.trace.columns import Column
@@ -40,20 +41,22 @@ class Bursts(Intervals):
         return self.meanwhile(holding * self.shares_gil) * self.shares_gil
 
 
-def bursts(excerpt: Excerpt, header: Header) -> Bursts:
+def bursts(excerpt: Excerpt, header: Header, is_native: NDArray[np.bool_]) -> Bursts:
     spans, state = excerpt.spans, excerpt.state
     at = np.flatnonzero((state == State.BUSY) & (spans.end > spans.start))
-    was_queued = (
-        (at > 0) & (state[at - 1] == State.QUEUED) & (spans.actor[at - 1] == spans.actor[at])
-    )
-    lane = spans.lane[at]
+    actor, lane = spans.actor[at], spans.lane[at]
+    # Within a region nobody is woken, so a wait for another member is a wait for the lane.
+    is_inner = [is_native[own.sender] and is_native[own.receiver] for own in header.channels]
+    waited_within = np.array([*is_inner, False])[excerpt.channel[at - 1]]
+    was_ready = (state[at - 1] == State.QUEUED) | waited_within
+    was_ready &= (at > 0) & (spans.actor[at - 1] == actor)
     return Bursts(
-        spans.actor[at],
+        actor,
         spans.start[at],
         spans.end[at],
         lane,
         cpu=excerpt.cpu[at],
-        ready=spans.start[at - was_queued],
+        ready=spans.start[at - was_ready],
         shares_gil=(~np.isin(lane, header.plan.workers) & header.machine.has_gil).astype(np.int64),
         actors=len(header.actors),
     )

@@ -51,7 +51,7 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     count = len(header.actors)
     is_native = np.zeros(count, bool)
     is_native[[member for region in header.plan.regions for member in region]] = True
-    busy = bursts(excerpt, header)
+    busy = bursts(excerpt, header, is_native)
     share = gil.shares(history, busy, is_native.astype(float))
 
     def by_actor(values: Floats) -> Floats:

@@ -48,6 +48,7 @@ class Excerpt:
     action: Column
     spans: Intervals
     state: Column
+    channel: Column
     cpu: Floats
 
     @property
@@ -120,5 +121,6 @@ def excerpt(history: History, window: Window) -> Excerpt:
         action=gather((actor.rows.action for actor in actors), chosen),
         spans=spans,
         state=gather((actor.spans.state for actor in actors), spanned),
+        channel=gather((actor.spans.channel for actor in actors), spanned),
         cpu=np.minimum(density, 1) * spans.length,
     )

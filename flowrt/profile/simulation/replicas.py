@@ -113,7 +113,7 @@ def _dealt(rows: Table, count: int, depth: int) -> Column:
         free_at[replica] += cost
         heapq.heapreplace(credits, (free_at[replica], replica))
         dealt.append(replica)
-    return np.array(dealt, np.int64)[job]
+    return np.take(np.array(dealt, np.int64), job)
 
 
 def _channels(part: Workload, actor: int, count: int, depth: int) -> Table:

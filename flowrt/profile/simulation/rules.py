@@ -247,7 +247,8 @@ def _remind(run: Replay, number: int) -> None:
 
 def _pay(run: Replay, number: int, waker: int) -> None:
     lane = run.lanes[number]
-    while (index := lane.first_owed) != NONE:
+    while lane.first_owed != NONE:
+        index = lane.first_owed
         lane.first_owed, run.actors[index].is_owed = run.actors[index].next_owed, False
         _wake(run, index, waker)
 

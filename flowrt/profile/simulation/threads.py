@@ -135,7 +135,8 @@ def _pop(heap: Record, size: int) -> tuple[int, int]:
     """`size` is that of the heap without its first."""
     first, last = (heap[0].kind, heap[0].subject), heap[size]
     at = 0
-    while (child := 2 * at + 1) < size:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
         if child + 1 < size and heap[child + 1].time < heap[child].time:
             child += 1
         below = heap[child]
