@@ -6,6 +6,7 @@ Each function takes first a trace: one that `load` returned, a path, or None for
 from flowrt.profile.concurrency import parallelism
 from flowrt.profile.diff import compare
 from flowrt.profile.export import export_to
+from flowrt.profile.html import write_html
 from flowrt.profile.outputs import latency, lineage
 from flowrt.profile.simulation import predict
 from flowrt.profile.trace import Trace, load, summarise
@@ -20,4 +21,5 @@ __all__ = [
     "parallelism",
     "predict",
     "summarise",
+    "write_html",
 ]

@@ -22,7 +22,7 @@ def verdict(trace: Trace) -> str:
             _text("p", "ending", judged.ending) if judged.ending else "",
             _text("h1", "headline", judged.headline),
             f'<ul class="changes">{changes}</ul>' if changes else "",
-            _text("p", "note", " ".join(judged.notes)) if judged.notes else "",
+            *(_text("p", "note", note) for note in judged.notes),
         ]
     )
 
@@ -38,8 +38,7 @@ def _change(advice: Advice) -> str:
         if advice.gains
         else "<span>no gain</span>"
     )
-    how = _text("code", "how", advice.how) if advice.gains and advice.how else ""
-    remark = f'<span class="remark">{escaped(advice.remark)} {how}</span>'
+    remark = _text("span", "remark", "; ".join(filter(None, [advice.remark, advice.how])))
     return f"<li>{_text('span', 'label', advice.label)}{bar}{outcome}{remark}</li>"
 
 

@@ -193,6 +193,9 @@ def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
 
 def _log(history: History, ids: dict[str, int]) -> Json:
     events = sorted(history.events, key=lambda event: event.time)
+    if (end := history.end) and end.status != "finished":
+        words = f"raised {end.error}" if end.error else end.status
+        events.append(Event(end.time, "error", words, end.actor, end.firing, {}))
 
     def worth(place: int) -> tuple[int, int]:
         return -_GRAVITY.get(events[place].level, 0), min(place, len(events) - 1 - place)

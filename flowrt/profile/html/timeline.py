@@ -80,7 +80,7 @@ def _firings(history: History, graph: Graph, path: Path, held: Sequence[Window])
 
     begin = history.window[0]
     return {
-        "links": [{"kind": link.kind, "channel": link.channel} for link in graph.links],
+        "links": [link.kind for link in graph.links],
         "edges": _token_edges(graph, nodes),
         "firings": {
             "node": nodes,

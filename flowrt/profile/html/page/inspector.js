@@ -6,6 +6,14 @@ import { count, duration, moment, percent, plural } from "./format.js";
 import { AWAITING, BUSY, STATES } from "./theme.js";
 
 const MOST_LINES = 8;
+/** For each kind of cause: what the later firing lacked, and how the earlier one helped. */
+const NEEDS = { token: "a token from", room: "room from", lane: "its lane, from", actor: "its turn, after" };
+const GIFTS = {
+  token: "with the last token it lacked",
+  room: "by making room",
+  lane: "by leaving the lane",
+  actor: "as the next in line",
+};
 
 export function inspect(panel, timeline) {
   const index = timeline.selected;
@@ -48,14 +56,14 @@ function causes(timeline, index) {
   const held = firings.indexOf(cause);
   const lag = held === NONE ? 0 : firings.start[index] - firings.end[held];
   const last = cause !== NONE && [
-    html("b", {}, `${need(timeline, index)}: `),
+    html("b", {}, `${NEEDS[kindOfCause(timeline, index)]} `),
     mention(timeline, cause, "cause"),
     lag > 0 && `, which ended ${duration(lag)} before`,
   ];
   return [
     last || "no other firing",
     ...waits(timeline, index),
-    ...byChannel(timeline, firings.producers(index), "tokens from"),
+    ...byChannel(timeline, firings.producers(index), "input from"),
   ];
 }
 
@@ -63,17 +71,13 @@ function effects(timeline, index) {
   const { firings } = timeline;
   const released = firings.released(index).map((other, place) => [
     mention(timeline, firings.node[other], `released-${place}`),
-    ` to start, by ${need(timeline, other, "giving it ")}`,
+    ` to start, ${GIFTS[kindOfCause(timeline, other)]}`,
   ]);
-  const lines = [...released, ...byChannel(timeline, firings.consumers(index), "tokens to")];
+  const lines = [...released, ...byChannel(timeline, firings.consumers(index), "output to")];
   return lines.length ? lines : ["nothing: it sent no token that was read"];
 }
 
-/** The last thing that a firing lacked. */
-function need({ firings, report }, index, verb = "") {
-  const { kind } = report.timeline.links[firings.link[index]];
-  return verb + { token: "a token", room: "room", lane: "the lane", actor: "its turn" }[kind];
-}
+const kindOfCause = ({ firings, report }, index) => report.timeline.links[firings.link[index]];
 
 /** The states that its actor was in since its previous firing. */
 function waits({ firings, report, rowsBy }, index) {

@@ -1,5 +1,5 @@
 import { choice, html, link, note } from "./dom.js";
-import { count, moment, plural } from "./format.js";
+import { count, plural } from "./format.js";
 import { table } from "./table.js";
 
 const LEVEL_COLORS = { warning: "warning", error: "critical", critical: "critical" };
@@ -18,7 +18,7 @@ export function log({ log: { events, total }, actors }, timeline) {
     {
       title: "time",
       value: (event) => event.time,
-      show: (time, event) => link(moment(time, 1e3), () => reveal(event)),
+      show: (time, event) => link(`${(time / 1e9).toFixed(6)} s`, () => reveal(event)),
     },
     {
       title: "level",

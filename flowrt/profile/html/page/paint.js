@@ -91,6 +91,7 @@ function paintSpan(pen, timeline, row, span, top) {
   const state = table.state[span];
   if (state !== BUSY && state !== AWAITING) {
     const texts = [describeWait(report, table, span), STATES[state]];
+    pen.box(STATES[state], left, top, right - left, BAND);
     return pen.label("on-wait", texts, left, right, middle);
   }
 
@@ -134,8 +135,11 @@ function paintSelection(pen, timeline) {
   for (const tail of held(firings.producers(selected))) join("ink", 1, tail, selected);
   for (const head of held(firings.consumers(selected))) join("ink", 1, selected, head);
   const cause = firings.indexOf(firings.cause[selected]);
-  const isJustBefore = cause === selected - 1 && x(firings.start[selected]) - x(firings.end[cause]) < 16;
-  if (!isJustBefore) join("critical", 2, cause, selected);
+  const released = firings.released(selected).slice(0, MOST_ARROWS);
+  for (const [tail, head] of [[cause, selected], ...released.map((head) => [selected, head])]) {
+    const areBackToBack = head === tail + 1 && x(firings.start[head]) - x(firings.end[tail]) < 16;
+    if (!areBackToBack) join(firings.isCritical[head] ? "critical" : "ink", 2, tail, head);
+  }
   if (isShown(selected)) {
     const [left, right] = [x(firings.start[selected]), x(firings.end[selected])];
     pen.outline("ink", left - 1, top(selected) - 1, right - left + 1, BAND + 2);
@@ -183,5 +187,6 @@ function allLanes(lanes, whole) {
     });
   }
   const totals = sums[0].map((_, x) => sums.reduce((total, layer) => total + layer[x], 0));
-  return { width: whole.width, layers: sums, most: Math.ceil(greatest(totals) - 0.01) || 1 };
+  const most = clamp(Math.ceil(greatest(totals) - 0.01), 1, lanes.length);
+  return { width: whole.width, layers: sums, most };
 }

@@ -1,5 +1,6 @@
 // A canvas, drawn on in CSS pixels and in the theme's colours.
 
+import { clamp } from "./numbers.js";
 import { color } from "./theme.js";
 
 const FONT = '11px ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace';
@@ -61,7 +62,9 @@ export class Pen {
     const { context } = this;
     const width = layers[0].length;
     const levels = new Float32Array(width);
-    const y = (level) => top + height - Math.round(height * Math.min(1, level / whole));
+    // However little there is, it gets a pixel.
+    const pixels = (level) => (level ? clamp(Math.round((height * level) / whole), 1, height) : 0);
+    const y = (level) => top + height - pixels(level);
     layers.forEach((layer, place) => {
       context.fillStyle = color(names[place]);
       let [left, floor, roof] = [0, 0, 0];

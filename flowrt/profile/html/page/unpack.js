@@ -1,7 +1,9 @@
 // The inverse of packing.py: a JSON document, some of whose values are columns of integers.
 
 export async function unpack(base64) {
-  const packed = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  const letters = atob(base64);
+  const packed = new Uint8Array(letters.length);
+  for (let i = 0; i < packed.length; i++) packed[i] = letters.charCodeAt(i);
   const inflating = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(inflating).arrayBuffer());
   const end = bytes.indexOf(0);
