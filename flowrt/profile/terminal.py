@@ -41,7 +41,7 @@ def report(trace: Trace, width: int) -> str:
 
 def caveat(trace: Trace, width: int) -> list[str]:
     """What must come before any figure of a run that did not finish."""
-    return sentence(verdict._ending(trace.history) or "", width)
+    return sentence(verdict.ending(trace.history) or "", width)
 
 
 def _explanation(profile: Profile, width: int) -> list[str]:

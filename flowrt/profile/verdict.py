@@ -1,7 +1,6 @@
 """The profile in words: how the run ended, what limited it, and what to change."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from rich.cells import cell_len
 
 from flowrt.errors import InputError
 from flowrt.profile import usage
-from flowrt.profile.simulation.advice import GAIN, Advice, advice, some
+from flowrt.profile.simulation.advice import GAIN, Advice, advice
 from flowrt.profile.simulation.change import original
 from flowrt.profile.simulation.simulator import (
     SATURATED,
@@ -22,11 +21,12 @@ from flowrt.profile.simulation.simulator import (
 from flowrt.profile.simulation.stages import heaviest
 from flowrt.profile.summary import Profile
 from flowrt.profile.trace import Trace
+from flowrt.profile.typeset import few, sentence
 from flowrt.text import listing, plural, printable, seconds
 from flowrt.trace.history import ActorHistory, History
 from flowrt.trace.records import State
 
-__all__ = ["Advice", "Verdict", "lines", "prediction_lines", "verdict"]
+__all__ = ["Advice", "Verdict", "ending", "lines", "prediction_lines", "verdict"]
 
 #: A wait for less than this share of the run is not worth a mention.
 _NOTABLE = 0.2
@@ -48,18 +48,18 @@ class Verdict:
 
 def verdict(trace: Trace) -> Verdict:
     history, profile = trace.history, trace.summary
-    ending, cores = _ending(history), history.header.machine.cores
+    end, cores = ending(history), history.header.machine.cores
     if profile.bottleneck is None or not profile.wall_s:
-        return Verdict(ending, "Nothing fired.", [], [], cores)
+        return Verdict(end, "Nothing fired.", [], [], cores)
     try:
         model = simulator(history)
     except InputError as error:
         headline = _headline(profile, profile.bottleneck, history, None)
-        return Verdict(ending, headline, [], [str(error), *_totals(profile)], cores)
+        return Verdict(end, headline, [], [str(error), *_totals(profile)], cores)
     changes = advice(model)
     notes = [*_hints(model), _assumptions(model.as_traced), *_totals(profile)]
     headline = _headline(profile, profile.bottleneck, history, model)
-    return Verdict(ending, headline, changes, notes, cores)
+    return Verdict(end, headline, changes, notes, cores)
 
 
 def lines(judged: Verdict, width: int) -> list[str]:
@@ -95,7 +95,7 @@ def prediction_lines(prediction: Prediction, width: int) -> list[str]:
     by_lane: list[list[str]] = [[] for _ in range(prediction.lanes)]
     for name, lane in prediction.placement.items():
         by_lane[lane].append(name)
-    seats = [f"  lane {lane}: {some(names)}" for lane, names in enumerate(by_lane)]
+    seats = [f"  lane {lane}: {few(names)}" for lane, names in enumerate(by_lane)]
     if len(seats) > _MOST_LANES_SHOWN:
         seats[_MOST_LANES_SHOWN - 1 :] = ["  --json has the other lanes."]
     opening = (
@@ -105,11 +105,7 @@ def prediction_lines(prediction: Prediction, width: int) -> list[str]:
 
 
 def _wrapped(sentences: list[str], width: int) -> list[str]:
-    return [
-        line
-        for sentence in map(printable, sentences)
-        for line in textwrap.wrap(sentence, width, subsequent_indent="  ", break_on_hyphens=False)
-    ]
+    return [line for text in sentences for line in sentence(text, width)]
 
 
 def _outcome(change: Advice) -> str:
@@ -120,7 +116,7 @@ def _from_to(before: float, after: float) -> str:
     return f"{seconds(before)} -> {seconds(after)}"
 
 
-def _ending(history: History) -> str | None:
+def ending(history: History) -> str | None:
     end = history.end
     if end is None:
         return "The trace is cut short, or still being written: this is the run as far as it goes."
@@ -150,6 +146,11 @@ def _headline(profile: Profile, name: str, history: History, model: Simulator | 
         return (
             f"Lane {lane} limits this run: it is busy {busiest.utilization:.0%} of the time, "
             f"most of it with {_largest(mates)}."
+        )
+    if model and model.unchanged.lane_busy.max() >= SATURATED * model.unchanged.wall and mates:
+        return (
+            f"Lane {lane} limits this run. Its actors are busy {busiest.utilization:.0%} of the "
+            f"time, most of it {_largest(mates)}, and the turns between them take the rest."
         )
     return (
         f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
@@ -234,15 +235,15 @@ def _hints(model: Simulator) -> Iterator[str]:
 
 
 def _assumptions(prediction: Prediction) -> str:
-    sentence = f"Predictions assume {plural(prediction.cores, 'core')}"
+    words = f"Predictions assume {plural(prediction.cores, 'core')}"
     if prediction.simulated < 0.99:
-        sentence += f", and replay a sample of {prediction.simulated:.1%} of the run"
+        words += f", and replay a sample of {prediction.simulated:.1%} of the run"
     if abs(error := prediction.replay_error) > _FAITHFUL:
-        sentence += (
+        words += (
             f". They are rough: a replay with no change is {abs(error):.0%} "
             f"{'slower' if error > 0 else 'faster'} than this run was"
         )
-    return f"{sentence}."
+    return f"{words}."
 
 
 def _totals(profile: Profile) -> Iterator[str]:

@@ -9,7 +9,8 @@ import numpy as np
 from flowrt.profile.simulation.change import Change, settable
 from flowrt.profile.simulation.simulator import Prediction, Simulator
 from flowrt.profile.simulation.stages import Stage, heaviest
-from flowrt.text import listing, plural
+from flowrt.profile.typeset import few
+from flowrt.text import plural
 
 #: A gain of less than this is within the error of a prediction.
 GAIN = 0.05
@@ -18,7 +19,6 @@ _SEARCH_STEPS = 3e6
 _REPLICAS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MORE_ROOM = (2, 4, 16, 64)
 _MOST_BYTES = 256 << 20
-_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Adviser:
             now, size = int(channels["capacity"][at]), max(channels["token_bytes"][at], 1)
             affordable = max(now, int(_MOST_BYTES // size))
             capacity[self._header.channels[at].name] = min(factor * now, affordable)
-        how = some([f"capacity={count} on {name}" for name, count in capacity.items()])
+        how = few([f"capacity={count} on {name}" for name, count in capacity.items()])
         return self._advice("more capacity", Change(capacity=capacity), how)
 
     def _advice(
@@ -137,11 +137,5 @@ def _seating(found: Prediction) -> str:
     for name, lane in found.placement.items():
         by_lane[lane].append(name)
     fullest = max(sorted(by_lane), key=lambda lane: len(by_lane[lane]))
-    seats = [f".on_lane({n}) for {some(by_lane[n])}" for n in sorted(by_lane) if n != fullest]
+    seats = [f".on_lane({n}) for {few(by_lane[n])}" for n in sorted(by_lane) if n != fullest]
     return f"--lanes {found.lanes}, with {', '.join(seats)}, and .on_lane({fullest}) for the rest"
-
-
-def some(items: list[str]) -> str:
-    if len(items) > _MOST_NAMED:
-        items = [*items[: _MOST_NAMED - 1], f"{len(items) - _MOST_NAMED + 1:,} more"]
-    return listing(items)

@@ -47,16 +47,16 @@ def bursts(excerpt: Excerpt, header: Header, is_native: NDArray[np.bool_]) -> Bu
     actor, lane = spans.actor[at], spans.lane[at]
     # Within a region nobody is woken, so a wait for another member is a wait for the lane.
     is_inner = [is_native[own.sender] and is_native[own.receiver] for own in header.channels]
-    waited_within = np.array([*is_inner, False])[excerpt.channel[at - 1]]
-    was_ready = (state[at - 1] == State.QUEUED) | waited_within
-    was_ready &= (at > 0) & (spans.actor[at - 1] == actor)
+    could_fire = (state == State.QUEUED) | np.array([*is_inner, False])[excerpt.channel]
+    is_break = ~np.roll(could_fire, 1) | (np.diff(spans.actor, prepend=-1) != 0)
+    ready_from = np.maximum.accumulate(np.arange(len(state)) * is_break)
     return Bursts(
         actor,
         spans.start[at],
         spans.end[at],
         lane,
         cpu=excerpt.cpu[at],
-        ready=spans.start[at - was_ready],
+        ready=spans.start[ready_from[at]],
         shares_gil=(~np.isin(lane, header.plan.workers) & header.machine.has_gil).astype(np.int64),
         actors=len(header.actors),
     )

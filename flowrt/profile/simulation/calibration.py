@@ -6,8 +6,9 @@ import math
 import numpy as np
 
 from flowrt.profile.simulation import excerpt
-from flowrt.profile.simulation.costs import WAKING_NS, costs
+from flowrt.profile.simulation.costs import costs
 from flowrt.profile.simulation.model import Model, wall_of
+from flowrt.profile.simulation.overheads import WAKING_NS
 from flowrt.profile.simulation.tables import Workload
 from flowrt.profile.simulation.workload import workload
 from flowrt.trace.history import History
@@ -25,7 +26,7 @@ def model_of(history: History) -> Model | None:
         if stretch.length and len(stretch.firings):
             own = costs(history, stretch)
             parts.append(workload(history, stretch, own))
-            wakings += [own.waking] if own.waking else []
+            wakings += [own.runtime.waking] if own.runtime.waking else []
     header = history.header
     awaiting = [index for index, actor in enumerate(header.actors) if actor.is_async]
     model = Model(

@@ -10,7 +10,7 @@ from flowrt.trace.tally import offsets
 
 #: On each side of a border, for a token, each of its bytes, and a burst's message.
 #: docs/what-if.md has their source.
-TOKEN_NS, BYTE_NS, MESSAGE_NS = 10_000.0, 0.15, 100_000.0
+TOKEN_NS, BYTE_NS, MESSAGE_NS = 16_000.0, 0.27, 170_000.0
 
 
 def in_processes(model: Model, actors: list[int], *, has_crossed: bool = False) -> Model:
@@ -34,5 +34,5 @@ def _with_crossings(part: Workload, moved: list[int]) -> Workload:
     cost = borders["to_send"] * (TOKEN_NS + BYTE_NS * borders["token_bytes"])
     for end in ("sender", "receiver"):
         actors["overhead"] += np.bincount(borders[end], cost, len(actors)) / fired
-    actors["turn"][np.union1d(borders["sender"], borders["receiver"])] += MESSAGE_NS
+        actors["turn"][np.unique(borders[end])] += MESSAGE_NS
     return dataclasses.replace(part, actors=actors)

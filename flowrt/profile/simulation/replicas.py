@@ -19,7 +19,7 @@ from flowrt.trace.tally import offsets
 #: The engine's: the jobs that a replica holds, and how many for each may be dealt and not merged.
 DEPTH, ASYNC_DEPTH, WINDOW = 3, 1, 8
 #: A firing of the dealer or of the merger. docs/what-if.md has its source.
-HELPER_NS = 6_000.0
+HELPER_NS = 8_000.0
 
 
 def replicated(model: Model, actor: int, count: int, *, is_async: bool) -> Model:

@@ -41,8 +41,8 @@ def workload(history: History, excerpt: Excerpt, costs: Costs) -> Workload:
         moves=True,
         scale=1,
         gil_share=costs.gil_share,
-        turn=costs.turn,
-        overhead=costs.overhead,
+        turn=costs.runtime.turn,
+        overhead=costs.runtime.firing,
         is_native=costs.is_native,
     )
     infos = history.header.channels
