@@ -1,5 +1,8 @@
 """Images as arrays, by way of Pillow, which is loaded when the first is read or written."""
 
+import contextlib
+import functools
+import importlib
 import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -64,8 +67,7 @@ def _read_image(
     label = "The data" if is_data else repr(str(file))
     with refusing_errors(label):
         opened = io.BytesIO(file) if is_data else Path(file).open("rb")  # type: ignore[arg-type]  # noqa: SIM115
-    Image.init()
-    formats = [name for name in dict.fromkeys(_FORMATS.values()) if name in Image.OPEN]
+    formats = _readable_formats()
     try:
         with opened, Image.open(opened, formats=formats) as image:
             if size:  # JPEG can skip detail that would be scaled away, whichever way is up.
@@ -77,6 +79,18 @@ def _read_image(
         raise fr.InputError(f"{label} is not an image in {', '.join(formats)}.") from None
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise fr.InputError(f"{label} is an image that cannot be decoded: {error}") from None
+
+
+@functools.cache
+def _readable_formats() -> list[str]:
+    """Loads their plugins alone, since all of Pillow's take a tenth of a second."""
+    from PIL import Image
+
+    names = list(dict.fromkeys(_FORMATS.values()))
+    for name in names:
+        with contextlib.suppress(ImportError):  # AVIF came with Pillow 11.2.
+            importlib.import_module(f"PIL.{name.title().replace('Webp', 'WebP')}ImagePlugin")
+    return [name for name in names if name in Image.OPEN]
 
 
 def _converted(image: "Image", mode: Mode) -> "Image":

@@ -93,8 +93,8 @@ class Channel:
         held = self.held
         if not 0 < self.tokens_awaited <= held:
             return
-        half = self.capacity // 2
-        if more_follow and held < half and self.receiver.roster is not self.sender.roster:
+        is_far = more_follow and self.receiver.roster is not self.sender.roster
+        if is_far and held < (half := self.capacity // 2):
             self.tokens_awaited = half
             self.sender.wake_other(self.receiver, at_once=False)
         else:

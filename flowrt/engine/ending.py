@@ -160,7 +160,7 @@ class Endings:
         for channel in channels:
             excused = min(away[loop_of(channel)], max(0, channel.surplus))
             away[loop_of(channel)] -= excused
-            if channel.surplus > excused:
+            if channel.surplus > excused and not channel.edge.carries_credits:
                 unread[channel] = channel.surplus - excused
         return unread
 

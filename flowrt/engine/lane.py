@@ -10,7 +10,7 @@ import functools
 import queue
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import trio
 from trio.lowlevel import enable_ki_protection
@@ -39,6 +39,8 @@ class Lane:
         #: Holds a waker while the lane sleeps in Trio. Whoever takes it must call it.
         self._wakers: list[Waker] = []
         self._tasks = self._guests = 0
+        #: A guest is over, and its task must go on before the next guest, which may block.
+        self._is_handing_back = False
         self._nursery: trio.Nursery
         self._is_dismissed = False
         self._thread: threading.Thread | None = None
@@ -109,13 +111,17 @@ class Lane:
             except BaseException as error:
                 failure = error
             self._guests -= 1
+            self._is_handing_back = True
             wake_task()
 
-        waker = functools.partial(self.call_soon, step)
-        send = guest(waker).send
+        send = guest(functools.partial(self.call_soon, step)).send
+        try:
+            send(None)  # At once: until it has paused, it could not be moved off a stuck lane.
+        except StopIteration as stop:
+            return cast(T, stop.value)
         self._guests += 1
-        waker()
         await sleep_until_woken()
+        self._is_handing_back = False
         if failure is not None:
             raise failure
         return result
@@ -138,7 +144,7 @@ class Lane:
         else:
             await trio.lowlevel.cancel_shielded_checkpoint()
         deadline = clock() + SLICE_NS
-        while not self._calls.empty() and clock() < deadline:
+        while not (self._calls.empty() or self._is_handing_back) and clock() < deadline:
             self._calls.get()()
 
     def _take_waker(self) -> Waker | None:

@@ -119,8 +119,8 @@ class Node:
                 if len(channel.tokens) + room > channel.capacity and channel.lacks_room(room):
                     self.obstacle, self.is_blocked = channel, True
                     return BLOCKED
-            if rule.streams:
-                end = streaming.stream(self, rule, deadline)
+            if course := rule.course:
+                end = streaming.stream(self, rule, course, deadline)
             else:
                 if self._witness:
                     await self._witness.before(self, rule)
@@ -245,6 +245,12 @@ class Node:
 
     def is_exhausted(self) -> bool:
         """After a burst that starved: whether nothing that keeps the actor alive can come."""
+        for channel in self.inputs:
+            if channel.ended:
+                break
+        else:
+            if not self.is_source:
+                return False
         for rule in self.rules:
             if rule.reads_data and not rule.is_spent():
                 return False
@@ -267,7 +273,7 @@ class Node:
         for rule in (*self.rules, self._resume):
             if rule:
                 rule.claim_room(self.outlets)
-                rule.streams = is_simple and streaming.suits(self, rule)
+                rule.course = streaming.course(self, rule) if is_simple else None
 
     def _describe(self, vertex: Vertex) -> ActorInfo:
         inputs, outputs = self.part.inputs, self.part.outputs

@@ -11,6 +11,15 @@ from numpy.typing import DTypeLike, NDArray
 ALIGNMENT = 64
 
 
+def keep_freed_memory() -> None:
+    """Spare the arrays that come from no pool some of their page faults.
+
+    Tokens are made and freed in bursts. After each, glibc would give the memory back, unless it has
+    seen a large block freed: from then on it keeps twice that much. Elsewhere this does nothing.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 class Pool:
     """A source of arrays. An array's memory returns to it when its last view dies.
 

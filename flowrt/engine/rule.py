@@ -6,6 +6,7 @@ from typing import Any
 
 from flowrt.engine.channel import Channel
 from flowrt.engine.outlet import Outlet
+from flowrt.engine.streaming import Course
 from flowrt.model.actions import Action, Parameter
 from flowrt.model.ports import In
 
@@ -29,8 +30,8 @@ class Rule:
         #: The tokens to take from each channel, and the room to find in each.
         self.takes = [(inputs[port], count) for port, count in action.takes.items()]
         self.claims: list[tuple[Channel, int]] = []
-        #: Whether `streaming.stream` can fire it.
-        self.streams = False
+        #: Set if `streaming.stream` can fire it.
+        self.course: Course | None = None
 
     def claim_room(self, outlets: list[Outlet]) -> None:
         """Work out `claims`. A claim of no room still waits for an excess to drain."""

@@ -11,7 +11,7 @@ import trio
 
 from flowrt.engine import capture as capturing
 from flowrt.engine import native as compiling
-from flowrt.engine import outcome, placement, signals, status, touches
+from flowrt.engine import outcome, placement, pool, signals, status, touches
 from flowrt.engine.balancer import Balancer
 from flowrt.engine.channel import Channel
 from flowrt.engine.common import Common
@@ -191,6 +191,7 @@ class Run:
 
     def _set_out(self, host: int | None) -> Lane | None:
         """Start the workers, and every lane but `host`, which is returned."""
+        pool.keep_freed_memory()
         hosted = None if host is None else self.lanes[host]
         if self.placement.workers:
             self._workers = self.supervisor.others = Parent(self)

@@ -72,6 +72,8 @@ class Edge:
     #: The most that one firing gives to this channel, and takes from it.
     give: int = 0
     take: int = 0
+    #: Its tokens are credits between the parts of a replicated actor, and no loss if left unread.
+    carries_credits: bool = False
 
     @property
     def name(self) -> str:

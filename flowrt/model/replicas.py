@@ -167,7 +167,8 @@ class Merger(_Helper):
         self.outputs = self._mirror(original._part.outputs)
         self.credits = self._own("credits", Out[int]())
         self.reports = [self._own(f"reports[{at}]", In[Report]()) for at in range(count)]
-        self._ordered, self._window = ordered, (WINDOW + spare) * count
+        self._ordered = ordered
+        self._window = max(WINDOW * count, len(first_credits) + spare * count)
         self._spare, self._reported_at = [spare] * count, [-math.inf] * count
         #: The replica of each credit whose job has not been sent on, oldest first.
         self._turns = deque(first_credits)

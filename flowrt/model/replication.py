@@ -10,8 +10,8 @@ from flowrt.model.replicas import Dealer, Merger, Replica
 #: The jobs that a replica holds: one that it runs, and two so that it never waits for the dealer.
 #: An async one holds a single job, as a second would wait behind a slow call while others idle.
 DEPTH, ASYNC_DEPTH = 3, 1
-#: In a worker it may earn this many more, so that quick jobs cross several at a time.
-WORKER_SPARE = 13
+#: It may earn this many more, so that quick jobs cross to its lane several at a time.
+THREAD_SPARE, WORKER_SPARE = 5, 13
 
 
 def replicate(graph: Graph) -> None:
@@ -25,7 +25,7 @@ def _expand(vertex: Vertex, graph: Graph) -> list[Vertex]:
     original, state, action = vertex.actor, vertex.actor._part, vertex.actions[0]
     count = state.replicas
     depth = ASYNC_DEPTH if action.is_async else DEPTH
-    spare = 0 if state.process is None or action.is_async else WORKER_SPARE
+    spare = 0 if action.is_async else THREAD_SPARE if state.process is None else WORKER_SPARE
     credits = list(range(count)) * depth
     dealer = Dealer(original, count)
     merger = Merger(original, count, credits, state.is_ordered and bool(state.outputs), spare)
@@ -59,6 +59,7 @@ def _expand(vertex: Vertex, graph: Graph) -> list[Vertex]:
         replicas.append(replica)
     back = join(tail, merger.credits, head, dealer.credits)
     back.initial, back.capacity = tuple(credits), 2 * count * (depth + spare)
+    back.carries_credits = True
     return [head, *replicas, tail]
 
 

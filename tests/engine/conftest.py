@@ -7,7 +7,7 @@ from flowrt.engine import streaming
 def firing_loop(request, monkeypatch):
     """The short cut for simple actors must be indistinguishable from the general rule."""
     if request.param == "general":
-        monkeypatch.setattr(streaming, "suits", lambda node, rule: False)
+        monkeypatch.setattr(streaming, "course", lambda node, rule: None)
 
 
 @pytest.fixture(params=[1, 3], ids=["one lane", "three lanes"])

@@ -84,6 +84,35 @@ def test_a_blocking_source_does_not_stall_the_rest():
     assert fr.run(chain(source(), same(), sink())).firings == 15
 
 
+@pytest.mark.parametrize("attempt", range(8))  # Trio runs the tasks that are ready in any order.
+def test_an_actor_finishes_before_its_lane_goes_on_to_one_that_blocks(attempt):
+    finished = threading.Event()
+
+    @fr.actor
+    def source():
+        for _ in range(2):
+            nap()
+            yield 0
+        assert finished.wait(30)
+
+    class Second(fr.Actor):
+        x, seen = fr.In(), 0
+
+        @fr.action
+        def read(self, x):
+            self.seen += 1
+            if self.seen == 2:
+                self.stop()
+
+        def finish(self):
+            finished.set()
+
+    net = fr.Network()
+    net.connect(numbers := source(), Second())
+    net.connect(numbers, Collect())
+    fr.run(net, lanes=1, trace=False)
+
+
 def test_what_is_tied_to_its_thread_stays_there():
     class Database(fr.Actor):
         threads, out = fr.In(), fr.Out()
