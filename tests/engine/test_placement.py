@@ -86,29 +86,30 @@ def test_a_blocking_source_does_not_stall_the_rest():
 
 @pytest.mark.parametrize("attempt", range(8))  # Trio runs the tasks that are ready in any order.
 def test_an_actor_finishes_before_its_lane_goes_on_to_one_that_blocks(attempt):
-    finished = threading.Event()
+    stopped, finished = threading.Event(), threading.Event()
 
     @fr.actor
     def source():
-        for _ in range(2):
+        while not stopped.is_set():
             nap()
             yield 0
         assert finished.wait(30)
 
-    class Second(fr.Actor):
+    class Third(fr.Actor):
         x, seen = fr.In(), 0
 
         @fr.action
         def read(self, x):
             self.seen += 1
-            if self.seen == 2:
+            if self.seen == 3:
                 self.stop()
+                stopped.set()
 
         def finish(self):
             finished.set()
 
     net = fr.Network()
-    net.connect(numbers := source(), Second())
+    net.connect(numbers := source(), Third())
     net.connect(numbers, Collect())
     fr.run(net, lanes=1, trace=False)
 
