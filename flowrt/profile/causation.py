@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flowrt.errors import InputError
-from flowrt.profile import dependencies, state
+from flowrt.profile import dependencies, reordering, state
 from flowrt.profile.dependencies import Runs
+from flowrt.profile.reordering import Merger
 from flowrt.text import listing
 from flowrt.trace.columns import NO_CHANNEL, Column
 from flowrt.trace.firings import Narrow
@@ -30,10 +31,10 @@ DATAFLOW = ("token", "presumed state")
 #: What held firings back in the run as it was.
 REAL = ("token", "room", "actor", "queue")
 #: Where a firing's data came from.
-LINEAGE = ("data", "carried")
+LINEAGE = ("data",)
 
 #: Runs of edges are made into blocks about so many at a time, which bounds the scratch memory.
-_BATCH = 1 << 18
+_BATCH = 1 << 16
 
 
 class Link(NamedTuple):
@@ -101,14 +102,16 @@ def chosen(kinds: str | Iterable[str]) -> tuple[str, ...]:
 def build(history: History, kinds: Iterable[str] = SPAN) -> Graph:
     first_node = offsets(np.array([actor.fired for actor in history.actors]))
     links: dict[Link, int] = {}
+    parts = [_blocks([0], [])]
     batch: list[tuple[Runs, int]] = []
-    parts, low, size = [], 0, 0
-    for index, incoming in enumerate(_incoming(history, set(kinds), first_node)):
+    borders, size = [0], 0
+    for stop, incoming in _incoming(history, set(kinds), first_node):
+        borders.append(stop)
         batch += [(runs, links.setdefault(link, len(links))) for link, runs in incoming]
         size += sum(len(runs.head) for _, runs in incoming)
-        if size >= _BATCH or index + 1 == len(history.actors):
-            parts.append(_blocks(first_node[low : index + 2], batch))
-            batch, low, size = [], index + 1, 0
+        if size >= _BATCH or stop == first_node[-1]:
+            parts.append(_blocks(borders, batch))
+            borders, batch, size = [stop], [], 0
     block, count, distance, link = map(np.concatenate, zip(*parts, strict=True))
     block = np.append(block, np.int32(first_node[-1]))
     return Graph(first_node, block, offsets(count), distance, link, list(links))
@@ -137,8 +140,8 @@ def times(history: History, graph: Graph, nodes: Integers) -> tuple[Column, Colu
 
 def _incoming(
     history: History, kinds: set[str], first_node: Column
-) -> Iterator[list[tuple[Link, Runs]]]:
-    """For each actor, the edges into it, by node. Where two tie on a path, the earlier wins."""
+) -> Iterator[tuple[int, list[tuple[Link, Runs]]]]:
+    """For each window of each actor: the node at which it stops, and the edges into it, by node."""
     inputs: list[list[int]] = [[] for _ in history.actors]
     outputs: list[list[int]] = [[] for _ in history.actors]
     for number, channel in enumerate(history.channels):
@@ -147,53 +150,76 @@ def _incoming(
     on_lanes = dependencies.NONE
     if kinds & {"lane", "queue"}:
         on_lanes = dependencies.lane_order(history, first_node, queued_only="lane" not in kinds)
-    lane_borders = on_lanes.head.searchsorted(first_node)
-    hazards = [kind for kind in state.HAZARDS if kinds & {kind, "state"}]
+    lane_borders, firsts = on_lanes.head.searchsorted(first_node).tolist(), first_node.tolist()
+    mergers = reordering.mergers(history) if "data" in kinds else {}
 
     for index, actor in enumerate(history.actors):
-        #: (link, the actor at the tails, runs by firing)
-        found: list[tuple[Link, int, Runs]] = []
-        for number in inputs[index]:
-            channel = history.channels[number]
-            if "token" in kinds or ("data" in kinds and not channel.info.control):
-                runs = dependencies.tokens(channel)
-                found.append((Link("token", number), channel.info.sender, runs))
-        for number in outputs[index] if "room" in kinds else ():
-            channel = history.channels[number]
-            found.append((Link("room", number), channel.info.receiver, dependencies.room(channel)))
-        if hazards:
-            observed = state.edges(history, index, hazards)
-            found += [(Link(kind), index, runs) for kind, runs in observed]
-        if "presumed state" in kinds:
-            found.append((Link("state"), index, dependencies.presumed_state(actor)))
-        if "carried" in kinds:
-            ends = (history.channels[number].info for number in inputs[index])
-            data = [end.input for end in ends if not end.control]
-            found.append((Link("state"), index, dependencies.carried(actor, data)))
-        if "actor" in kinds:
-            found.append((Link("actor"), index, dependencies.order(actor)))
-        if "port" in kinds:
-            found.append((Link("port"), index, dependencies.port_order(actor)))
-        by_node = [
-            (link, Runs(tail + first_node[source], head + first_node[index], length))
-            for link, source, (tail, head, length) in found
-        ]
+        first = firsts[index]
+        own = list(_within(history, index, kinds, inputs[index], mergers.get(index)))
         if lane_borders[index] < lane_borders[index + 1]:
-            by_node.append((Link("lane"), on_lanes.where(slice(*lane_borders[index : index + 2]))))
-        yield by_node
+            tail, head, length = on_lanes.where(slice(*lane_borders[index : index + 2]))
+            own.append(("lane", Runs(tail - first, head - first, length)))
+        # Where two edges tie on a path, the one that comes first here is taken.
+        rules = [
+            *_through_channels(history, kinds, inputs[index], outputs[index], mergers),
+            *((Link(kind), index, dependencies.by_window(runs, actor)) for kind, runs in own),
+        ]
+        for _, stop in dependencies.windows(actor):
+            found = ((link, firsts[source], next(runs)) for link, source, runs in rules)
+            yield first + stop, [(link, runs.moved(base, first)) for link, base, runs in found]
 
 
-def _blocks(first_node: Column, batch: list[tuple[Runs, int]]) -> tuple[Narrow, ...]:
-    """Some actors' blocks: first nodes and edge counts, then the edges' distances and links."""
+def _through_channels(
+    history: History,
+    kinds: set[str],
+    inputs: list[int],
+    outputs: list[int],
+    mergers: dict[int, Merger],
+) -> Iterator[tuple[Link, int, Iterator[Runs]]]:
+    """With the actor at their tails."""
+    for number in inputs:
+        channel = history.channels[number]
+        if "token" in kinds or ("data" in kinds and not channel.info.control):
+            runs, merger = dependencies.tokens(channel), mergers.get(channel.info.sender)
+            if merger and (reordered := merger.tokens(channel)) is not None:
+                runs = dependencies.by_window(reordered, channel.receiver)
+            yield Link("token", number), channel.info.sender, runs
+    for number in outputs if "room" in kinds else ():
+        channel = history.channels[number]
+        if not channel.info.drop and channel.sender is not channel.receiver:
+            yield Link("room", number), channel.info.receiver, dependencies.room(channel)
+
+
+def _within(
+    history: History, index: int, kinds: set[str], inputs: list[int], merger: Merger | None
+) -> Iterator[tuple[str, Runs]]:
+    """The edges between firings of one actor, by kind."""
+    actor = history.actors[index]
+    if hazards := [kind for kind in state.HAZARDS if kinds & {kind, "state"}]:
+        yield from state.edges(history, index, hazards)
+    if "presumed state" in kinds:
+        yield "state", dependencies.presumed_state(actor)
+    if merger:
+        yield "state", merger.held()
+    elif "data" in kinds:
+        ends = [history.channels[number].info for number in inputs]
+        yield "state", dependencies.carried(actor, [end.input for end in ends if not end.control])
+    if "actor" in kinds:
+        yield "actor", dependencies.order(actor)
+    if "port" in kinds:
+        yield "port", dependencies.port_order(actor)
+
+
+def _blocks(windows: list[int], batch: list[tuple[Runs, int]]) -> tuple[Narrow, ...]:
+    """Some windows' blocks: first nodes and edge counts, then the edges' distances and links."""
     tail, head, length = dependencies.together([runs for runs, _ in batch])
-    link = np.array([link for _, link in batch], np.int32).repeat([len(r.head) for r, _ in batch])
+    sizes = np.array([len(runs.head) for runs, _ in batch], np.int64)
+    link = np.array([link for _, link in batch], np.int32).repeat(sizes)
     distance = (head - tail).astype(np.int32)
-    del tail
     stop = head + length
-    borders = distinct(first_node, head[length > 0], stop[length > 0])
+    borders = distinct(np.array(windows), head[length > 0], stop[length > 0])
     low = borders.searchsorted(head)
     spread = borders.searchsorted(stop) - low
-    del head, stop, length
     block = ranges(low, spread)
     by_block = block.argsort(kind="stable")
     return (

@@ -77,7 +77,7 @@ def root_causes(history: History) -> list[Cause]:
 
 
 def _snapshots(history: History, moments: Column) -> tuple[Column, Column, Column]:
-    """For each actor at each moment: its state, until when, and whom it waits for, or else itself."""
+    """By actor and moment: its state, until when, and whom it waits for, or else itself."""
     shape = len(history.actors), len(moments)
     state, channel = np.full(shape, _ABSENT), np.full(shape, -1)
     until, lane = np.zeros((2, *shape), np.int64)

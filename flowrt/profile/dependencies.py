@@ -5,6 +5,7 @@ long it ran. Every edge of a whole trace points forward in time, but for the err
 """
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from flowrt.trace.columns import Column
 from flowrt.trace.history import ActorHistory, ChannelHistory, History
 from flowrt.trace.records import State
 from flowrt.trace.tally import Tally, distinct, joined, ranges
+
+#: The rules for channels take so many heads at a time, which bounds their scratch memory.
+WINDOW = 1 << 17
 
 
 class Runs(NamedTuple):
@@ -26,6 +30,9 @@ class Runs(NamedTuple):
     def where(self, chosen: NDArray[np.bool_] | slice) -> "Runs":
         return Runs(self.tail[chosen], self.head[chosen], self.length[chosen])
 
+    def moved(self, tails: int, heads: int) -> "Runs":
+        return Runs(self.tail + tails, self.head + heads, self.length)
+
 
 NONE = Runs(*[np.empty(0, np.int64)] * 3)
 
@@ -34,8 +41,29 @@ def together(parts: list[Runs]) -> Runs:
     return Runs(*map(np.concatenate, zip(NONE, *parts, strict=True)))
 
 
-def tokens(channel: ChannelHistory) -> Runs:
-    """From the firing that gave a token to the one that took it."""
+def windows(actor: ActorHistory) -> list[tuple[int, int]]:
+    return list(itertools.pairwise([*range(0, actor.fired, WINDOW), actor.fired]))
+
+
+def by_window(runs: Runs, actor: ActorHistory) -> Iterator[Runs]:
+    """Cut the runs into an actor where its windows meet."""
+    if actor.fired <= WINDOW:
+        yield runs
+        return
+    tail, head, length = runs.where(runs.length > 0)
+    count = (head + length - 1) // WINDOW - head // WINDOW + 1
+    window = ranges(head // WINDOW, count)
+    order = window.argsort(kind="stable")
+    run = np.arange(len(head)).repeat(count)[order]
+    borders = window[order].searchsorted(np.arange(len(windows(actor)) + 1))
+    for (first, stop), low, high in zip(windows(actor), borders, borders[1:], strict=False):
+        own = run[low:high]
+        begin, end = np.maximum(head[own], first), np.minimum(head[own] + length[own], stop)
+        yield Runs(begin + tail[own] - head[own], begin, end - begin)
+
+
+def tokens(channel: ChannelHistory) -> Iterator[Runs]:
+    """From the firing that gave a token to the one that took it, for each window of those."""
     given, dropped = channel.given, channel.dropped()
     dropped = dropped[dropped < channel.sent]
     if len(dropped):
@@ -44,32 +72,24 @@ def tokens(channel: ChannelHistory) -> Runs:
         kept = given.rate_of(first[:-1])
         kept[first.searchsorted(losers)] -= lost
         given = Tally.of(first, kept)
-    return _match(given, channel.taken, channel.info.initial, channel.sent - len(dropped))
+    for window in windows(channel.receiver):
+        taken = channel.taken.part(*window)
+        yield _match(given, taken, channel.info.initial, channel.sent - len(dropped))
 
 
-def room(channel: ChannelHistory) -> Runs:
-    """From the firing that freed a slot to the first that could not have begun without it."""
-    sender, info = channel.sender, channel.info
-    if info.drop or sender is channel.receiver or not sender.fired:
-        return NONE
+def room(channel: ChannelHistory) -> Iterator[Runs]:
+    """From the firing that freed a slot to the first that needed it, for each window of those."""
     resized, capacities = _capacities_by_firing(channel)
-    first = distinct(sender.acted.firing, channel.given.firing, resized)
-    begin, count = first[:-1], first[1:] - first[:-1]
+    sender, info, so_far = channel.sender, channel.info, 0
     claims = np.array([action.gives[info.output] for action in sender.info.actions])
-    step = channel.given.rate_of(begin)
-    # How many slots must have been freed before the first firing of each run, and before its last.
-    needed = channel.given.before(begin) + claims[sender.acted.rate_of(begin)] + info.initial
-    needed -= capacities[resized.searchsorted(begin, side="right")]
-    most = np.maximum.accumulate(np.append(0, needed + step * (count - 1)))
-    # Some firings need no more than earlier ones did; then one goes beyond, and the rest by steps.
-    content = ((most[:-1] - needed) // np.maximum(step, 1) + 1).clip(0, count - 1)
-    jump = np.maximum(needed + content * step - most[:-1], 0)
-    firings = np.column_stack((begin, begin + content, begin + content + 1)).ravel()
-    rates = np.column_stack((np.zeros_like(jump), jump, step)).ravel()
-    firings = np.append(firings, sender.fired)
-    is_used = firings[1:] > firings[:-1]
-    claimed = Tally.of(firings[np.append(is_used, True)], rates[is_used])
-    return _match(channel.taken, claimed, 0, claimed.total)
+    for window in windows(sender):
+        acted, given = sender.acted.part(*window), channel.given.part(*window)
+        first = distinct(acted.firing, given.firing, resized.clip(*window))
+        needed = given.before(first[:-1]) + claims[acted.rate_of(first[:-1])] + info.initial
+        needed -= capacities[resized.searchsorted(first[:-1], side="right")]
+        claimed = _beyond(so_far, first, needed, given.rate_of(first[:-1]))
+        so_far = claimed.total
+        yield _match(channel.taken, claimed, 0, so_far)
 
 
 def order(actor: ActorHistory) -> Runs:
@@ -154,24 +174,37 @@ def _following(first: Column, follows: NDArray[np.bool_]) -> Runs:
     return Runs(head - 1, head, np.maximum(first[1:][follows] - head, 0))
 
 
+def _beyond(so_far: int, first: Column, needed: Column, step: Column) -> Tally:
+    """How many more slots each firing needs to have been freed than any before it did.
+
+    The firing `first[n]` needs `needed[n]`, and each after it in that run `step[n]` more.
+    """
+    begin, count = first[:-1], first[1:] - first[:-1]
+    most = np.maximum.accumulate(np.append(so_far, needed + step * (count - 1)))[:-1]
+    # In each run some need nothing new; then one goes beyond, and the rest follow by steps.
+    content = np.minimum(np.maximum((most - needed) // np.maximum(step, 1) + 1, 0), count - 1)
+    jump = np.maximum(needed + content * step - most, 0)
+    firings = np.append(np.column_stack((begin, begin + content, begin + content + 1)), first[-1])
+    rates = np.column_stack((np.zeros_like(jump), jump, step)).ravel()
+    is_used = firings[1:] > firings[:-1]
+    return Tally.of(firings[np.append(is_used, True)], rates[is_used], so_far)
+
+
 def _capacities_by_firing(channel: ChannelHistory) -> tuple[Column, Column]:
     """The sender's firings that first met a new capacity, and all of the capacities."""
     times = np.sort(np.array([resize.time for resize in channel.resizes], np.int64))
     capacities = np.append(channel.info.capacity, channel.capacity_at(times))
-    if not len(times):
-        return times, capacities
-    # A channel grows between firings, and shrinks within one that has its room already.
-    firings = channel.sender.ended_by(times) + (capacities[1:] < capacities[:-1])
-    return np.minimum(np.maximum.accumulate(firings), channel.sender.fired), capacities
+    return channel.sender.ended_by(times) if len(times) else times, capacities
 
 
 def _match(giver: Tally, taker: Tally, shift: int, stop: int) -> Runs:
     """Firings that share a token. The giver's token n, below `stop`, is the taker's n + shift."""
-    stop = min(stop, giver.total, taker.total - shift)
-    if stop <= 0:
+    first, stop = max(int(taker.token[0]) - shift, 0), min(stop, giver.total, taker.total - shift)
+    if stop <= first:
         return NONE
-    borders = distinct(giver.token, taker.token - shift, np.array([stop]))
-    borders = borders[borders.searchsorted(0) : borders.searchsorted(stop) + 1]
+    low, high = giver.token.searchsorted([first, stop])
+    borders = distinct(giver.token[low:high], taker.token - shift, np.array([first, stop]))
+    borders = borders[borders.searchsorted(first) : borders.searchsorted(stop) + 1]
     # Between two borders both rates are fixed. Where the firings keep step, one run does.
     begin, size = borders[:-1], borders[1:] - borders[:-1]
     (give, gone), (take, taken) = giver.phase_of(begin), taker.phase_of(begin + shift)

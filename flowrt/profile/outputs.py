@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from flowrt.errors import InputError
-from flowrt.profile import causation, paths, sweeps
+from flowrt.profile import causation, paths, reordering, sweeps
 from flowrt.profile.causation import Graph
 from flowrt.profile.trace import Source, load, position
 from flowrt.text import plural
@@ -131,7 +131,12 @@ def _firing(history: History, name: str, number: int) -> tuple[int, int]:
     if not -count <= number < count:
         raise InputError(f"{name} has {plural(count, noun)}, numbered from 0, and so no {number}.")
     number %= count
-    return index, int(channel.givers(np.array([number]))[0]) if channel else number
+    if channel is None:
+        return index, number
+    merger = reordering.mergers(history).get(index)
+    if merger and (givers := merger.givers(channel.info.output)) is not None:
+        return index, int(givers[number])
+    return index, int(channel.givers(np.array([number]))[0])
 
 
 def _marked(history: History, graph: Graph, marks: Floats) -> dict[str, list[range]]:

@@ -6,7 +6,9 @@ from flowrt.trace.columns import Column
 from flowrt.trace.firings import Floats
 from flowrt.trace.history import ActorHistory, ChannelHistory, History
 from flowrt.trace.records import State
-from flowrt.trace.tally import covered, distinct, offsets
+from flowrt.trace.tally import covered, distinct
+
+_WINDOW = 1 << 16
 
 
 def buckets(history: History, count: int, window: tuple[int, int] | None = None) -> Column:
@@ -52,17 +54,19 @@ def fill(channel: ChannelHistory, edges: Column) -> tuple[Column, Column]:
 def peak(channel: ChannelHistory) -> int:
     """The most tokens that the channel ever held."""
     times = np.concatenate((channel.sender.rows.end, *_streak_starts(channel)))
-    return int(held(channel, times).max(initial=channel.info.initial))
+    capacity = max([channel.info.capacity, *(resize.capacity for resize in channel.resizes)])
+    most = channel.info.initial
+    for at in range(0, len(times), _WINDOW):
+        if most < capacity:
+            most = max(most, int(held(channel, times[at : at + _WINDOW]).max()))
+    return most
 
 
 def held(channel: ChannelHistory, times: Column) -> Column:
     """Tokens that were sent and not yet freed. What is beyond the capacity waits in the sender."""
     level = np.minimum(channel.given.before(channel.sender.ended_by(times)), channel.sent)
     level += channel.info.initial - channel.taken.before(channel.receiver.ended_by(times))
-    if channel.drops:
-        drops = sorted(channel.drops, key=lambda drop: drop.time)
-        gone = offsets(np.array([len(drop.tokens) for drop in drops]))
-        level -= gone[np.searchsorted([drop.time for drop in drops], times, side="right")]
+    level -= channel.dropped_by(times)
     return np.minimum(np.maximum(level, 0), channel.capacity_at(times))
 
 

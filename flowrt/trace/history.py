@@ -116,6 +116,9 @@ class ChannelHistory:
         """The numbers of the tokens that a lossy channel let go of, in order."""
         return self._dropped
 
+    def dropped_by(self, times: Column) -> Column:
+        return self._drop_times.searchsorted(times, side="right")
+
     def capacity_at(self, times: Column) -> Column:
         changed_at, capacities = self._capacities
         return capacities[changed_at.searchsorted(times, side="right")]
@@ -132,6 +135,10 @@ class ChannelHistory:
     def _dropped(self) -> Column:
         numbers = [number for drop in self.drops for number in drop.tokens]
         return np.array(sorted(set(numbers)), np.int64)
+
+    @cached_property
+    def _drop_times(self) -> Column:
+        return np.array(sorted(drop.time for drop in self.drops for _ in drop.tokens), np.int64)
 
     @cached_property
     def _size_firsts(self) -> Column:

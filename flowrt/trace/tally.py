@@ -24,16 +24,24 @@ class Tally:
     rate: Column
 
     @staticmethod
-    def of(first: Column, rate: Integers) -> "Tally":
+    def of(first: Column, rate: Integers, first_token: int = 0) -> "Tally":
         """The firings from `first[n]` up to `first[n + 1]` each moved `rate[n]` tokens."""
         begins = np.ones(len(first), bool)
         begins[1:-1] = rate[1:] != rate[:-1]
         firing, rates = first[begins], np.append(rate[begins[:-1]], 0).astype(np.int64)
-        return Tally(firing, offsets((firing[1:] - firing[:-1]) * rates[:-1]), rates)
+        return Tally(firing, offsets((firing[1:] - firing[:-1]) * rates[:-1]) + first_token, rates)
 
     @property
     def total(self) -> int:
         return int(self.token[-1])
+
+    def part(self, first: int, stop: int) -> "Tally":
+        """Of these firings alone. They and their tokens keep their numbers."""
+        if first == 0 and stop == self.firing[-1]:
+            return self
+        low, high = self.firing.searchsorted([first + 1, stop])
+        firing = np.concatenate(([first], self.firing[low:high], [stop]))
+        return Tally(firing, self.before(firing), np.append(self.rate[low - 1 : high], 0))
 
     def before(self, firings: Integers) -> Column:
         """How many tokens the firings before each of these moved."""
