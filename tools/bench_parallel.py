@@ -73,6 +73,12 @@ def with_pool() -> int:
         return sum(1 for _ in pool.imap(add_squares, range(SUMS)))
 
 
+def in_two_halves() -> int:
+    """Two processes that exchange nothing: the most that this machine's cores can give."""
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return len(pool.map(add_squares, range(SUMS), chunksize=SUMS // 2))
+
+
 def make_images() -> None:
     """Smooth shapes with some grain, of the size and weight of a photograph for training."""
     chance = np.random.default_rng(0)
@@ -152,6 +158,7 @@ CONTESTS = {
         {
             "flowrt, two processes": microseconds_each(on_two_processes, SUMS),
             "multiprocessing.Pool.imap": microseconds_each(with_pool, SUMS),
+            "two halves, no pipeline": microseconds_each(in_two_halves, SUMS),
             "one lane": microseconds_each(on_one_lane, SUMS),
         },
         against="one lane",
