@@ -4,8 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from flowrt.profile.simulation.change import Change, settable
 from flowrt.profile.simulation.simulator import Prediction, Simulator
 from flowrt.profile.simulation.stages import Stage, heaviest
@@ -15,9 +13,10 @@ from flowrt.text import plural
 #: A gain of less than this is within the error of a prediction.
 GAIN = 0.05
 #: All the replays of the search for a placement may take this many events.
-_SEARCH_STEPS = 3e6
+_SEARCH_STEPS = 2e6
 _REPLICAS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MORE_ROOM = (2, 4, 16, 64)
+_MOST_LANES = 16
 _MOST_BYTES = 256 << 20
 
 
@@ -39,7 +38,7 @@ def advice(simulator: Simulator) -> list[Advice]:
     adviser = _Adviser(simulator)
     stages = heaviest(simulator, 3)
     faster = min(map(adviser.faster, stages), key=lambda own: own.after_s)
-    others = [*adviser.replicas(stages[:2]), *adviser.process(stages), *adviser.lanes()]
+    others = [*adviser.replicas(stages[:2]), *adviser.process(stages), adviser.lanes()]
     gaining = sorted((own for own in others if own.gains), key=lambda own: own.after_s)
     return [faster, *gaining[:3], *adviser.capacity()]
 
@@ -65,33 +64,40 @@ class _Adviser:
             change = Change(in_process=[stage.name])
             yield self._advice(f"{stage.name} in a process", change, f"{stage.name}.in_process()")
 
-    def lanes(self) -> Iterator[Advice]:
-        model, own_time = self._simulator.model, self._simulator.unchanged.own_time
+    def lanes(self) -> Advice:
+        """More lanes than cores must earn their keep, as they do if actors sleep."""
+        cores, own_time = self._simulator.model.cores, self._simulator.unchanged.own_time
         heavy = int((own_time > GAIN * own_time.max()).sum())
-        change = Change(lanes=max(model.cores, min(heavy + 1, 16)), cores=model.cores)
-        found = self._simulator.predict(change, _SEARCH_STEPS)
-        label = plural(found.lanes, "lane")
-        if found.lanes == len(np.unique(model.lane_of)):
-            label = "another placement"
-        yield self._advice(label, Change(placement=found.placement), _seating(found), found)
+        counts = sorted({cores, max(cores, min(heavy + 1, _MOST_LANES))})
+        return _enough(map(self._placed, counts))
 
     def capacity(self) -> Iterator[Advice]:
+        """As little more as gains nearly all that more can, on as few channels."""
         if not self._header.channels:
             return
-        blockings = self._simulator.unchanged.blockings
-        tight = sorted(
-            filter(blockings.__getitem__, settable(self._header)), key=blockings.__getitem__
-        )
-        widest = self._wider(tight, _MORE_ROOM[-1])
-        if widest.gains:
-            singles = {at: self._wider([at], _MORE_ROOM[-1]).after_s for at in tight[-3:]}
-            best = min(singles, key=singles.__getitem__)
-            if singles[best] < (1 + GAIN / 2) * widest.after_s:
-                tight = [best]
-            tries = (self._wider(tight, factor) for factor in _MORE_ROOM)
-            enough = (own for own in tries if own.after_s < (1 + GAIN / 2) * widest.after_s)
-            widest = next((own for own in enough if own.gains), widest)
-        yield widest
+        blockings, every = self._simulator.unchanged.blockings, settable(self._header)
+        tight = sorted((at for at in every if blockings[at]), key=lambda at: -blockings[at])
+        # Behind a narrow channel, another may be just as narrow and yet never fill.
+        stated = [at for at in every if self._header.channels[at].capacity_is_stated]
+        chosen = sorted({*tight, *stated}) if tight else []
+        best = self._wider(chosen, _MORE_ROOM[-1])
+        nearly = (1 + GAIN / 2) * best.after_s
+        if best.gains:
+            fewer = [*([at] for at in tight[:3]), tight]
+            chosen = next(
+                (own for own in fewer if self._wider(own, _MORE_ROOM[-1]).after_s < nearly), chosen
+            )
+            tries = (self._wider(chosen, factor) for factor in _MORE_ROOM)
+            best = next((own for own in tries if own.gains and own.after_s < nearly), best)
+        yield best
+
+    def _placed(self, lanes: int) -> Advice:
+        model = self._simulator.model
+        found = self._simulator.predict(Change(lanes=lanes, cores=model.cores), _SEARCH_STEPS)
+        label = plural(found.lanes, "lane")
+        if found.lanes == self._simulator.as_traced.lanes:
+            label = "another placement"
+        return self._advice(label, Change(placement=found.placement), _seating(found), found)
 
     def _replicated(self, stage: Stage, count: int) -> Advice:
         label, how = f"{stage.name} replicated x{count}", f"{stage.name}.replicated({count})"

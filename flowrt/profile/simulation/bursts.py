@@ -48,6 +48,7 @@ def bursts(excerpt: Excerpt, header: Header, is_native: NDArray[np.bool_]) -> Bu
     # Within a region nobody is woken, so a wait for another member is a wait for the lane.
     is_inner = [is_native[own.sender] and is_native[own.receiver] for own in header.channels]
     could_fire = (state == State.QUEUED) | np.array([*is_inner, False])[excerpt.channel]
+    could_fire |= (state == State.BUSY) & (spans.end == spans.start) & is_native[spans.actor]
     is_break = ~np.roll(could_fire, 1) | (np.diff(spans.actor, prepend=-1) != 0)
     ready_from = np.maximum.accumulate(np.arange(len(state)) * is_break)
     return Bursts(

@@ -109,7 +109,7 @@ def _time_in(excerpt: Excerpt, state: State, since: Floats, until: Floats) -> Fl
 def _off_core(busy: Bursts, burst: Column, own: Floats, firings: Column) -> Floats:
     """Lay each burst's time off its core to those of its rows that are long enough to hold it."""
     size = len(busy.cpu) + 1  # The last is for rows whose burst was cut off the trace.
-    room = np.maximum(own - _SHORTEST_SLEEP_NS * firings, 0)
+    room: Floats = own * (own > _SHORTEST_SLEEP_NS * firings)
     length = np.append(busy.length, 0)
     between = np.maximum(length - np.bincount(burst, own, size) - _SHORTEST_SLEEP_NS, 0)
     all_room = np.maximum(np.bincount(burst, room, size) + between, 1)

@@ -51,21 +51,31 @@ def overheads(
     accounted = own - warming_up + gap
     accounted[follows] += gaps - gap[follows]
     margins = np.maximum(busy.length - np.bincount(burst, accounted, size)[:-1], 0)
-    order = np.lexsort((busy.start, busy.lane))
-    at = np.flatnonzero(np.diff(busy.lane[order]) == 0)
-    later, idle_since = order[at + 1], busy.end[order[at]]
-    was_ready = (busy.ready[later] <= idle_since) & (busy.start[later] >= idle_since)
-    switch = means(
-        busy.actor[later[was_ready]], (busy.start[later] - idle_since)[was_ready], TURN_NS
-    )
-
-    woken = later[(busy.ready[later] > idle_since) & (busy.ready[later] < busy.start[later])]
+    payer, switches, woken = _between_bursts(busy, is_native)
+    switch = means(payer, switches, TURN_NS)
     return Overheads(
         firing=np.bincount(rows.actor, gap, actors) / fired,
         turn=switch + means(busy.actor, margins, 0),
         warming_up=warming_up,
         waking=_waking((busy.start - busy.ready - switch[busy.actor])[woken]),
     )
+
+
+def _between_bursts(busy: Bursts, is_native: Flags) -> tuple[Column, Floats, Column]:
+    """Whose and how long the gaps are in which a lane had work; and the bursts that woke one."""
+    order = np.lexsort((busy.start, busy.lane))
+    at = np.flatnonzero(np.diff(busy.lane[order]) == 0)
+    earlier, later = order[at], order[at + 1]
+    idle_since, gap = busy.end[earlier], np.maximum(busy.start[later] - busy.end[earlier], 0)
+    # A region that goes on after a gap spent that on its records, whoever had a turn meanwhile.
+    natives = np.flatnonzero(is_native[busy.actor[order]])
+    next_native = order[np.append(natives, 0)[natives.searchsorted(at + 1)]]
+    goes_on = is_native[busy.actor[earlier]] & (busy.ready[next_native] <= idle_since)
+    goes_on &= (busy.lane[next_native] == busy.lane[earlier]) & (busy.end[next_native] > idle_since)
+    had_work = goes_on | (busy.ready[later] <= idle_since)
+    payer = busy.actor[np.where(goes_on, earlier, later)]
+    woken = later[~had_work & (busy.ready[later] < busy.start[later])]
+    return payer[had_work], gap[had_work], woken
 
 
 def _openings(
