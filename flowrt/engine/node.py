@@ -119,8 +119,8 @@ class Node:
                 if len(channel.tokens) + room > channel.capacity and channel.lacks_room(room):
                     self.obstacle, self.is_blocked = channel, True
                     return BLOCKED
-            if rule.streams:
-                end = streaming.stream(self, rule, deadline)
+            if course := rule.course:
+                end = streaming.stream(self, rule, course, deadline)
             else:
                 if self._witness:
                     await self._witness.before(self, rule)
@@ -220,6 +220,11 @@ class Node:
             channel.close()
 
     @property
+    def may_await(self) -> bool:
+        """Whether firing, or waiting to, can need Trio."""
+        return bool(self._witness) or any(r.is_async or r.action.timer for r in self.rules)
+
+    @property
     def is_asleep(self) -> bool:
         return self.parking.sleeper is not None
 
@@ -240,6 +245,12 @@ class Node:
 
     def is_exhausted(self) -> bool:
         """After a burst that starved: whether nothing that keeps the actor alive can come."""
+        for channel in self.inputs:
+            if channel.ended:
+                break
+        else:
+            if not self.is_source:
+                return False
         for rule in self.rules:
             if rule.reads_data and not rule.is_spent():
                 return False
@@ -262,7 +273,7 @@ class Node:
         for rule in (*self.rules, self._resume):
             if rule:
                 rule.claim_room(self.outlets)
-                rule.streams = is_simple and streaming.suits(self, rule)
+                rule.course = streaming.course(self, rule) if is_simple else None
 
     def _describe(self, vertex: Vertex) -> ActorInfo:
         inputs, outputs = self.part.inputs, self.part.outputs
@@ -287,4 +298,5 @@ class Node:
             inputs=[port._name for port in inputs],
             outputs=[port._name for port in outputs],
             actions=actions,
+            is_async=any(action.is_async for action in vertex.actions),
         )

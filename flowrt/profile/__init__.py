@@ -1,1 +1,25 @@
-"""What a trace says about its run. Private; never imports the engine or the traced program."""
+"""What a trace says about its run. It never imports the engine or the traced program.
+
+Each function takes first a trace: one that `load` returned, a path, or None for the newest.
+"""
+
+from flowrt.profile.concurrency import parallelism
+from flowrt.profile.diff import compare
+from flowrt.profile.export import export_to
+from flowrt.profile.html import write_html
+from flowrt.profile.outputs import latency, lineage
+from flowrt.profile.simulation import predict
+from flowrt.profile.trace import Trace, load, summarise
+
+__all__ = [
+    "Trace",
+    "compare",
+    "export_to",
+    "latency",
+    "lineage",
+    "load",
+    "parallelism",
+    "predict",
+    "summarise",
+    "write_html",
+]

@@ -84,6 +84,36 @@ def test_a_blocking_source_does_not_stall_the_rest():
     assert fr.run(chain(source(), same(), sink())).firings == 15
 
 
+@pytest.mark.parametrize("attempt", range(8))  # Trio runs the tasks that are ready in any order.
+def test_an_actor_finishes_before_its_lane_goes_on_to_one_that_blocks(attempt):
+    stopped, finished = threading.Event(), threading.Event()
+
+    @fr.actor
+    def source():
+        while not stopped.is_set():
+            nap()
+            yield 0
+        assert finished.wait(30)
+
+    class Third(fr.Actor):
+        x, seen = fr.In(), 0
+
+        @fr.action
+        def read(self, x):
+            self.seen += 1
+            if self.seen == 3:
+                self.stop()
+                stopped.set()
+
+        def finish(self):
+            finished.set()
+
+    net = fr.Network()
+    net.connect(numbers := source(), Third())
+    net.connect(numbers, Collect())
+    fr.run(net, lanes=1, trace=False)
+
+
 def test_what_is_tied_to_its_thread_stays_there():
     class Database(fr.Actor):
         threads, out = fr.In(), fr.Out()

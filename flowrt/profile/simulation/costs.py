@@ -1,0 +1,133 @@
+"""What each firing would cost by itself, read from a run in which they competed.
+
+A burst's time is its CPU time and the rest. The rest is waiting as far as other lanes can account
+for it, by holding the GIL or filling the cores, and that is left out: a replay has waits of its
+own. What they cannot account for is sleep.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowrt.profile.simulation import gil
+from flowrt.profile.simulation.bursts import Bursts, bursts
+from flowrt.profile.simulation.excerpt import Excerpt, Floats
+from flowrt.profile.simulation.overheads import Overheads, overheads
+from flowrt.trace.columns import Column
+from flowrt.trace.history import History
+from flowrt.trace.records import State
+
+#: A thread cannot leave its core and be back in less time than this.
+_SHORTEST_SLEEP_NS = 30_000
+#: Less sleep than this, against its CPU time, is the machine's other work, and counts as computing.
+_NOISE = 0.3
+#: A burst that computes for less than this seldom has the GIL taken from it.
+_BRIEF_BURST_NS = 500_000
+
+
+@dataclass(frozen=True)
+class Costs:
+    #: For one firing of each row.
+    computing: Floats
+    asleep: Floats
+    awaiting: Floats
+    not_before: Floats
+    #: For each actor.
+    gil_share: Floats
+    is_native: NDArray[np.bool_]
+    runtime: Overheads
+
+
+def costs(history: History, excerpt: Excerpt) -> Costs:
+    header, rows, firings = history.header, excerpt.rows, excerpt.firings
+    count = len(header.actors)
+    is_native = np.zeros(count, bool)
+    is_native[[member for region in header.plan.regions for member in region]] = True
+    busy = bursts(excerpt, header, is_native)
+    share = gil.shares(history, busy, is_native.astype(float))
+
+    def by_actor(values: Floats) -> Floats:
+        return np.bincount(rows.actor, values, count).astype(float)
+
+    awaiting = _time_in(excerpt, State.AWAITING, rows.start, rows.end)
+    own = np.maximum(rows.length - awaiting, 0)
+    ends = excerpt.in_line(busy.actor, busy.end)
+    burst = ends.searchsorted(excerpt.in_line(rows.actor, rows.end - own / 2))
+    off_core = _off_core(busy, burst, own, firings)
+    cpu = own - off_core
+
+    waiting = busy.rivalry(busy.cpu * share[busy.actor])
+    waiting += np.maximum(busy.meanwhile(busy.cpu) - (header.machine.cores - 1) * busy.length, 0)
+    all_cpu, all_off = by_actor(cpu), by_actor(off_core)
+    unexplained = np.maximum(all_off - busy.by_actor(np.minimum(waiting, busy.length)), 0)
+    is_plain_python = (share == 1) & (4 * all_cpu > all_off) & _is_seen_holding(history)
+    is_brief = all_cpu < _BRIEF_BURST_NS * np.bincount(busy.actor, minlength=count)
+    sleeps = (unexplained > _NOISE * all_cpu) & ~is_plain_python
+    sleeps |= is_brief & (all_off > 4 * all_cpu)
+    noise = np.where(sleeps, 0, unexplained / np.maximum(all_off, 1))
+
+    runtime = overheads(excerpt, busy, burst, own, is_native)
+    cpu = np.maximum(cpu - runtime.warming_up, 0)
+    # The probes saw the runtime's work too, all of which holds the GIL.
+    between = np.maximum(busy.by_actor(busy.cpu) - all_cpu, 0)
+    share = np.where(share < 1, share - (1 - share) * between / np.maximum(all_cpu, 1), 1)
+    timed, not_before = _timers(history, excerpt)
+    return Costs(
+        computing=(cpu + off_core * noise[rows.actor]) / firings,
+        asleep=off_core * sleeps[rows.actor] / firings,
+        awaiting=(awaiting + timed) * (firings == 1),
+        not_before=not_before,
+        gil_share=share.clip(0, 1),
+        is_native=is_native,
+        runtime=runtime,
+    )
+
+
+def _is_seen_holding(history: History) -> NDArray[np.bool_]:
+    return np.array([2 * actor.gil_free < actor.gil_probes for actor in history.actors])
+
+
+def _time_in(excerpt: Excerpt, state: State, since: Floats, until: Floats) -> Floats:
+    """For each row, how much of a stretch of time its actor spent in `state`."""
+    spans, at = excerpt.spans, np.flatnonzero(excerpt.state == state)
+    if not len(at):
+        return np.zeros(len(since))
+    borders = excerpt.in_line(spans.actor[at], np.array([spans.start[at], spans.end[at]]))
+    total = spans.length[at].cumsum()
+    before, after = (
+        np.interp(
+            excerpt.in_line(excerpt.rows.actor, times),
+            borders.T.ravel(),
+            np.array([total - spans.length[at], total]).T.ravel(),
+        )
+        for times in (since, until)
+    )
+    return np.where(after - before >= 1, after - before, 0)
+
+
+def _off_core(busy: Bursts, burst: Column, own: Floats, firings: Column) -> Floats:
+    """Lay each burst's time off its core to those of its rows that are long enough to hold it."""
+    size = len(busy.cpu) + 1  # The last is for rows whose burst was cut off the trace.
+    room: Floats = own * (own > _SHORTEST_SLEEP_NS * firings)
+    length = np.append(busy.length, 0)
+    between = np.maximum(length - np.bincount(burst, own, size) - _SHORTEST_SLEEP_NS, 0)
+    all_room = np.maximum(np.bincount(burst, room, size) + between, 1)
+    off: Floats = (length - np.append(busy.cpu, 0)) / all_room
+    return room * np.minimum(off, 1)[burst]
+
+
+def _timers(history: History, excerpt: Excerpt) -> tuple[Floats, Floats]:
+    """A source's timer keeps to the clock. Another's is a wait that follows its last firing."""
+    rows = excerpt.rows
+    previous = np.where(np.diff(rows.actor, prepend=-1) == 0, np.roll(rows.end, 1), 0)
+    waited = _time_in(excerpt, State.TIMER, previous, rows.start)
+    delay, not_before = np.zeros((2, len(waited)))
+    for at in np.flatnonzero(waited).tolist():
+        actions = history.actors[rows.actor[at]].info.actions
+        if not any(actions[excerpt.action[at]].takes):
+            if any(any(action.takes) for action in actions):
+                delay[at] = waited[at]
+            else:
+                not_before[at] = rows.start[at]
+    return delay, not_before
