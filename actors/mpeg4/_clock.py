@@ -48,7 +48,11 @@ def time_reference(clock: Record, seconds: int, increment: int, stamp: float, tr
     clock.ticks[0] = clock.ticks[1]
     clock.ticks[1] = clock.whole_seconds[1] * clock.resolution + increment
 
-    own, latest, is_stamped = clock.ticks[1] / clock.resolution, clock.times[1], not math.isnan(stamp)
+    own, latest, is_stamped = (
+        clock.ticks[1] / clock.resolution,
+        clock.times[1],
+        not math.isnan(stamp),
+    )
     time: float = stamp + clock.stamp_offset if is_stamped and trust else own + clock.tick_offset
     if not clock.is_running:
         time = latest = stamp if is_stamped else 0.0

@@ -22,7 +22,9 @@ from flowrt.actors.mpeg4._tokens import (
 )
 from flowrt.kernels import kernel, reads, writes
 
-Parser: TypeAlias = Callable[[Boxed, Vops, Bytes, Macroblocks, Macroblocks, Blocks], tuple[int, int]]
+Parser: TypeAlias = Callable[
+    [Boxed, Vops, Bytes, Macroblocks, Macroblocks, Blocks], tuple[int, int]
+]
 
 
 def _parser(parse_packet: Callable[..., int]) -> Parser:
@@ -35,7 +37,12 @@ def _parser(parse_packet: Callable[..., int]) -> Parser:
         writes(np.int16, 2),
     )
     def parse(
-        parser: Boxed, vops: Vops, data: Bytes, kept: Macroblocks, batch: Macroblocks, blocks: Blocks
+        parser: Boxed,
+        vops: Vops,
+        data: Bytes,
+        kept: Macroblocks,
+        batch: Macroblocks,
+        blocks: Blocks,
     ) -> tuple[int, int]:
         """Fill `batch` with the macroblocks of `vops`, and `blocks`, which has room for all six.
 
@@ -48,14 +55,17 @@ def _parser(parse_packet: Callable[..., int]) -> Parser:
             vop, macroblocks = vops[index], batch[index * count : (index + 1) * count]
             future = kept if reference < 0 else batch[reference * count : (reference + 1) * count]
             erase(macroblocks)
-            state.number = state.packet_start = state.settled = 0
+            state.number = state.packet_start = state.settled = state.row_end = 0
             state.quantiser, state.is_faulty = vop.quantiser, False
             start = vop.position
             while state.number < count:
                 if vop.coding_type == B_VOP:
                     stop = parse_bidirectional(state, vop, data, start, future, macroblocks, blocks)
                 else:
-                    stop, reference = parse_packet(state, vop, data, start, macroblocks, blocks), index
+                    stop, reference = (
+                        parse_packet(state, vop, data, start, macroblocks, blocks),
+                        index,
+                    )
                 start = next_packet(state, vop, data, start, stop, macroblocks)
             state.damaged[index] = state.is_faulty
             faults += state.is_faulty

@@ -1,6 +1,6 @@
 """A packet of a B-VOP (6.2.6, 7.6.8).
 
-Its macroblocks depend on the `colocated` ones, at the same places in the future reference.
+Its macroblocks depend on the colocated ones, at the same places in the `future` reference.
 """
 
 import numpy as np
@@ -46,7 +46,7 @@ _TYPES = lookup_table(
 
 @inline
 def _uses(macroblock: Record, direction: int) -> bool:
-    return bool(macroblock.mode == direction or macroblock.mode == BIDIRECTIONAL)  # noqa: SIM109
+    return bool(macroblock.mode == direction or macroblock.mode == BIDIRECTIONAL)
 
 
 @inline
@@ -91,26 +91,28 @@ def parse_bidirectional(
     vop: Record,
     data: Bytes,
     position: int,
-    colocated: Macroblocks,
+    future: Macroblocks,
     macroblocks: Macroblocks,
     blocks: Blocks,
 ) -> int:
-    row_end = 0
+    # FFmpeg keeps the bottom field's predictors over a packet's start; we decode what it encodes.
+    for direction in range(2):
+        simd.store(state.predictors, 4 * direction, pair(0, 0))
     while state.number < len(macroblocks) and position <= vop.end:
-        macroblock, future = macroblocks[state.number], colocated[state.number]
-        if future.quantiser == 0 and not future.lost:  # It was not coded, so neither is this one.
+        macroblock, colocated = macroblocks[state.number], future[state.number]
+        if colocated.quantiser == 0 and not colocated.lost:  # Not coded, so neither is this one.
             state.number += 1
             continue
         bits = window(data, position)
         if marker_follows(vop, data, position, bits):
             break
-        if state.number >= row_end:
+        if state.number >= state.row_end:
             simd.store(state.predictors, 0, simd.splat(0, np.int16, 8))
-            row_end = (state.number // vop.columns + 1) * vop.columns
+            state.row_end = (state.number // vop.columns + 1) * vop.columns
 
         if bits < 0:  # Direct, with no difference and no blocks.
             macroblock.mode, macroblock.quantiser = BIDIRECTIONAL, state.quantiser
-            set_direct_vectors(vop, future, pair(0, 0), macroblock)
+            set_direct_vectors(vop, future, state.number, pair(0, 0), macroblock)
             position, state.number = position + 1, state.number + 1
             continue
         code = _TYPES[top(bits, _TYPE_BITS)]
@@ -130,7 +132,7 @@ def parse_bidirectional(
 
         if code.mb_type == DIRECT:
             position, difference = parse_vector(data, position, 1, pair(0, 0))
-            set_direct_vectors(vop, future, difference, macroblock)
+            set_direct_vectors(vop, future, state.number, difference, macroblock)
         else:
             if code.mode != BACKWARD:
                 fcode = vop.fcode_forward + 0

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from flowrt.actors.mpeg4._tokens import BACKWARD, FIELDS, FORWARD, QUARTERS, WHOLE
+from flowrt.actors.mpeg4._tokens import BACKWARD, FIELDS, FORWARD, QUARTERS, WHOLE, Macroblocks
 from flowrt.kernels import Record, inline, simd, subroutine
 
 SHARE_BITS = 28
 """Enough for a product with a share to be the exact quotient, as times have 16 bits."""
+
+_FIRST_THREE = np.array([-1] * 6 + [0] * 2, np.int16)
 
 
 @inline
@@ -51,14 +53,28 @@ def _set_field_vectors(
 
 
 @inline
+def _loses_last_vector(vop: Record, future: Macroblocks, number: int) -> bool:
+    """FFmpeg wipes the last of four vectors if a packet begins to their right with four more.
+
+    The standard does not, but FFmpeg's encoder does, and we decode what it encodes.
+    """
+    right = future[min(number + 1, len(future) - 1)]
+    begins_packet = right.packet_start == number + 1 and right.division == QUARTERS
+    return bool(begins_packet and (number + 1) % vop.columns != 0)
+
+
+@inline
 def set_direct_vectors(
-    vop: Record, colocated: Record, difference: simd.Vector, macroblock: Record
+    vop: Record, future: Macroblocks, number: int, difference: simd.Vector, macroblock: Record
 ) -> None:
+    colocated = future[number]
     if colocated.division == FIELDS:
         _set_field_vectors(vop, colocated, difference, macroblock)
         return
-    whole = simd.load(colocated.vectors, 0, 8)
+    whole, has_four = simd.load(colocated.vectors, 0, 8), colocated.division == QUARTERS
+    if _loses_last_vector(vop, future, number) and has_four:
+        whole &= simd.load(_FIRST_THREE, 0, 8)
     forward, backward = _divide(whole, vop.shares[0], vop.shares[1], simd.repeat(difference, 4))
     simd.store(macroblock.vectors, 0, simd.concatenate(forward, backward))
     # Four equal vectors predict as one does, except through the quarter-sample filter.
-    macroblock.division = QUARTERS if colocated.division == QUARTERS or vop.quarter_sample else WHOLE
+    macroblock.division = QUARTERS if has_four or vop.quarter_sample else WHOLE

@@ -36,7 +36,7 @@ def _marker_bits(vop: Record) -> int:
 
 @subroutine
 def _marker_at(vop: Record, data: Bytes, position: int) -> int:
-    """Where the marker is that follows stuffing from `position` on, or else 0."""
+    """Where the marker or the VOP's end is that follows stuffing from `position` on, or else 0."""
     bits, stuffing = window(data, position), 8 - (position & 7)
     if vop.short_header:  # Its stuffing is zeros, and optional.
         for skipped in range(8):
@@ -44,8 +44,8 @@ def _marker_at(vop: Record, data: Bytes, position: int) -> int:
                 return position + skipped
         return 0
     is_stuffed = top(bits, stuffing) == (1 << (stuffing - 1)) - 1
-    found = is_stuffed and top(bits << stuffing, _marker_bits(vop)) == 1
-    return position + stuffing if found else 0
+    found = top(bits << stuffing, _marker_bits(vop)) == 1 or position + stuffing == vop.end
+    return position + stuffing if is_stuffed and found else 0
 
 
 @inline

@@ -16,6 +16,7 @@ PARSER = np.dtype(
         ("is_faulty", np.bool_),
         ("damaged", np.int8, (BATCH_VOPS,)),  # for each VOP of the batch
         ("predictors", np.int16, (2, 2, 2)),  # of a B-VOP's vectors, by direction and field
+        ("row_end", np.int64),  # the macroblock at which those are cleared
         # What a packet's first partitions say of each macroblock, until its blocks come.
         ("mb_types", np.int8, (MOST_MACROBLOCKS,)),
         ("has_dc", np.int8, (MOST_MACROBLOCKS,)),

@@ -129,6 +129,7 @@ def parse_vectors(
     position, first = parse_vector(data, position, fcode, prediction)
     second = third = fourth = first
     if division == QUARTERS:
+        macroblock.packet_start = state.packet_start
         prediction = _predict_upper(state, vop, macroblocks, 1, first)
         position, second = parse_vector(data, position, fcode, prediction)
         left = _candidate(macroblocks, number - 1, 3, has_left)

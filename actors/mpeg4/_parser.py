@@ -9,14 +9,12 @@ from flowrt.actors.mpeg4._loading import load
 from flowrt.actors.mpeg4._parse import parse_combined_vops, parse_partitioned_vops
 from flowrt.actors.mpeg4._parse_state import PARSER
 from flowrt.actors.mpeg4._tokens import (
-    B_VOP,
     BATCH_MACROBLOCKS,
     BATCH_VOPS,
     I_VOP,
     MACROBLOCK,
     Macroblocks,
     Run,
-    Vops,
 )
 
 
@@ -36,7 +34,8 @@ class Parse(fr.Actor):
         self._reference = np.zeros(0, MACROBLOCK)
         self._size = (0, 0)
         self._macroblock_pool, self._block_pool = fr.Pool(), fr.Pool()
-        self._done = self._total = self._next_number = 0
+        self._done = self._total = 0
+        self._faults: dict[int, str] = {}  # by the index of a VOP in the batch under way
 
     def start(self) -> None:
         load(parse_combined_vops)
@@ -51,45 +50,35 @@ class Parse(fr.Actor):
         data = self._coded.data
         used, faults = self._parse(self._state, vops, data, self._reference, macroblocks, blocks)
         if faults:
-            self._report(macroblocks.reshape(len(vops), -1))
+            self._note_faults(macroblocks.reshape(len(vops), -1))
+        self._damage.follow(vops, self._faults)
         self.out.put(Run(vops, macroblocks, blocks[:used]))
-        self._done += len(vops)
+        self._done, self._faults = self._done + len(vops), {}
         if self._done == self._total:
-            self._conclude()
+            self._damage.note_gap(self._coded.fault)
 
     @fr.action
     def begin(self, coded: Coded) -> None:
         self._coded, self._done, self._total = coded, 0, len(coded.vops)
         if not self._total:
-            self._conclude()
+            self._damage.note_gap(coded.fault)
             return
         first = coded.vops[0]
         count, size = int(first["columns"] * first["rows"]), (first["width"], first["height"])
         if size != self._size:
             self._size, self._reference = size, np.zeros(count, MACROBLOCK)
             if first["coding_type"] != I_VOP:
-                self._damage.report(first["number"], "the picture that it builds on is missing")
+                self._faults[0] = "the picture that it builds on is missing"
         self._batch = min(max(BATCH_MACROBLOCKS // count, 1), self._most_vops)
         self._parse = parse_partitioned_vops if first["data_partitioned"] else parse_combined_vops
         load(self._parse)
-        self._next_number = int(coded.vops[-1]["number"]) + 1
         self.resume()
 
     def finish(self) -> None:
         self._damage.conclude()
 
-    def _conclude(self) -> None:
-        if self._coded.fault:
-            self._damage.report(self._next_number, self._coded.fault)
-
-    def _report(self, pictures: Macroblocks) -> None:
-        for index in np.flatnonzero(self._state["damaged"][0, : len(pictures)]):
+    def _note_faults(self, pictures: Macroblocks) -> None:
+        for index in np.flatnonzero(self._state["damaged"][0, : len(pictures)]).tolist():
             lost, total = pictures[index]["lost"].sum(), pictures.shape[1]
             fault = f"{lost} of its {total} macroblocks are lost" if lost else "its data is invalid"
-            self._damage.report(_display_number(self._coded.vops[self._done + index :]), fault)
-
-
-def _display_number(vops: Vops) -> int:
-    """Of the first of `vops`. A reference is shown after the B-VOPs that follow it."""
-    number, is_b_vop = int(vops[0]["number"]), vops["coding_type"] == B_VOP
-    return number - 1 if is_b_vop[0] else number + int(np.argmin([*is_b_vop[1:], False]))
+            self._faults.setdefault(index, fault)

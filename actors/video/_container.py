@@ -62,9 +62,13 @@ def mpeg4_packets(source: Source, label: str, size: int) -> Generator[Packets, N
     with opened(source, label) as container:
         stream = _mpeg4_track(video_tracks(container, label), label)
         track, codec = _described(container, stream), stream.codec_context
+        timed = _timed(packets(container, stream), stream, track)
+        first = list(itertools.islice(timed, 1))
+        if codec.name == "h263" and first and _sniff.is_extended_h263(bytes(first[0][0])):
+            raise _sniff.other_codec(label, _sniff.EXTENDED_H263)
         yield Packets((codec.extradata or b"") if codec.name == "mpeg4" else b"", track=track)
         parts, starts, times = [], [0], []
-        for packet, time in _timed(packets(container, stream), stream, track):
+        for packet, time in itertools.chain(first, timed):
             parts.append(packet)
             starts.append(starts[-1] + packet.size)
             times.append(time)
@@ -84,7 +88,9 @@ def _described(container: Any, stream: Any) -> Track:
     except UnicodeDecodeError:
         tag = ""
     has_display_times = container.format.name not in _TIMED_BY_PLACE
-    return Track(tag, rate if is_believable else None, stream.sample_aspect_ratio, has_display_times)
+    return Track(
+        tag, rate if is_believable else None, stream.sample_aspect_ratio, has_display_times
+    )
 
 
 def _timed(coded: Iterator[Any], stream: Any, track: Track) -> Iterator[tuple[Any, float]]:
@@ -92,16 +98,14 @@ def _timed(coded: Iterator[Any], stream: Any, track: Track) -> Iterator[tuple[An
 
     Times count from the first packet's, unless that is in a lead-in that an edit list cuts off.
     """
-    coded = (packet for packet in coded if packet.size)
-    first = next(coded, None)
-    if first is None:
-        return
-    numerator, denominator = stream.time_base.as_integer_ratio()
-    origin = stream.start_time if first.is_discard else None
-    for packet in itertools.chain([first], coded):
+    numerator, denominator = (stream.time_base or 0).as_integer_ratio()
+    origin = None
+    for packet in coded:
         ticks = packet.pts if track.has_display_times else packet.dts
-        origin = ticks if origin is None else origin
-        yield packet, math.nan if ticks is None else (ticks - origin) * numerator / denominator
+        if origin is None:
+            origin = (stream.start_time or 0) if packet.is_discard else ticks
+        if packet.size:
+            yield packet, math.nan if ticks is None else (ticks - origin) * numerator / denominator
 
 
 def _mpeg4_track(tracks: list[Any], label: str) -> Any:
@@ -110,4 +114,4 @@ def _mpeg4_track(tracks: list[Any], label: str) -> Any:
         if codec and codec.name in ("mpeg4", "h263"):
             return track
     name = f"{codecs[0].name} ({codecs[0].long_name})" if codecs[0] else "an unknown codec"
-    raise _sniff.OtherCodec(f"{label} holds video in {name}, and only MPEG-4 Part 2 is decoded.")
+    raise _sniff.other_codec(label, f"video in {name}")

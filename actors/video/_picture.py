@@ -7,15 +7,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+import flowrt as fr
+
 Matrix: TypeAlias = Literal["bt601", "bt709"]
 Field: TypeAlias = Literal["top", "bottom"]
-
-# From limited range to RGB, by ITU-R BT.601 and BT.709. The rows are for Y, Cb and Cr.
-_BLACK = np.array([16, 128, 128], np.float32)
-_TO_RGB = {
-    "bt601": [(1.16438,) * 3, (0, -0.39176, 2.01723), (1.59603, -0.81297, 0)],
-    "bt709": [(1.16438,) * 3, (0, -0.21325, 2.11240), (1.79274, -0.53291, 0)],
-}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,9 +45,12 @@ class Picture:
 
     def rgb(self) -> NDArray[np.uint8]:
         """The picture as an image: `uint8[height, width, 3]`."""
-        cb, cr = (
-            plane.repeat(2, 0).repeat(2, 1)[: self.height, : self.width]
-            for plane in (self.cb, self.cr)
-        )
-        rgb = (np.dstack([self.y, cb, cr]) - _BLACK) @ np.array(_TO_RGB[self.matrix], np.float32)
-        return np.asarray(rgb.round().clip(0, 255), np.uint8)
+        from flowrt.actors.video._colour import rgb  # Loads Numba.
+
+        return rgb((self.y, self.cb, self.cr), self.matrix)
+
+
+@fr.actor(pure=True)
+def to_rgb(picture: Picture) -> NDArray[np.uint8]:
+    """Sends each picture as an image: `uint8[height, width, 3]`."""
+    return picture.rgb()

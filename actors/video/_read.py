@@ -65,9 +65,7 @@ class ReadMpeg4(fr.Actor):
         if self._is_raw:
             return iter(functools.partial(self._source.read, _CHUNK_BYTES), b"")
         if codec := _sniff.other_raw_codec(head):
-            raise _sniff.OtherCodec(
-                f"{self._label} holds {codec}, and only MPEG-4 Part 2 is decoded."
-            )
+            raise _sniff.other_codec(self._label, codec)
 
         from flowrt.actors.video._container import mpeg4_packets  # Loads PyAV.
 

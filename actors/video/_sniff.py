@@ -18,6 +18,7 @@ _OBJECT_AND_LAYER = re.compile(rb"\0\0\x01[\0-\x1f]\0\0\x01[\x20-\x2f]")
 # H.263, by itself or as a video object's short headers.
 _SHORT_HEADER = re.compile(rb"(?s)(\0\0\x01\xb0.{,64}?)?(\0\0\x01[\0-\x1f])?\0\0[\x80-\x83]")
 
+EXTENDED_H263 = "H.263 with optional modes (H.263+, or annexes D to G)"
 _OTHER_RAW_STREAMS = {
     "MPEG-1 or MPEG-2 video": rb"\0{2,}\x01\xb3",
     "H.264": rb"\0{2,}\x01[\x06\x09\x27\x47\x67]",
@@ -47,10 +48,24 @@ class OtherCodec(fr.InputError):
     """The input is video, but not MPEG-4 Part 2."""
 
 
+def other_codec(label: str, codec: str) -> OtherCodec:
+    return OtherCodec(f"{label} holds {codec}, and only MPEG-4 Part 2 is decoded.")
+
+
 def is_raw_mpeg4(head: bytes) -> bool:
     """Whether this is an elementary stream that begins at a start code."""
     has_vops = _MPEG4_START.match(head) and (_VOP in head or _OBJECT_AND_LAYER.search(head))
-    return bool(has_vops or _SHORT_HEADER.match(head)) and not is_iso_media(head)
+    is_short = _SHORT_HEADER.match(head) and not is_extended_h263(head)
+    return bool(has_vops or is_short) and not is_iso_media(head)
+
+
+def is_extended_h263(picture: bytes) -> bool:
+    """Whether this begins an H.263 picture in a mode that short video headers do not have."""
+    if not re.match(rb"(?s)\0\0[\x80-\x83]...", picture):
+        return False
+    fields = int.from_bytes(picture[4:6])
+    source_format, options = fields >> 10 & 0b111, fields >> 5 & 0b1111
+    return source_format == 0b111 or options != 0
 
 
 def is_cut_mpeg4(head: bytes) -> bool:
@@ -68,6 +83,8 @@ def other_raw_codec(head: bytes) -> str | None:
     """The name of the codec, if this is another one's elementary stream."""
     if is_iso_media(head):
         return None
+    if is_extended_h263(head):
+        return EXTENDED_H263
     return next((name for name, start in _OTHER_RAW_STREAMS.items() if re.match(start, head)), None)
 
 

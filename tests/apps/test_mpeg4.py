@@ -7,9 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.video import SHARED, encode, ffmpeg_pictures, needs_shared
+from support.mpeg4_headers import layer
+from support.video import SHARED, encode, ffmpeg_pictures, needs_shared, run_chain
 
 import flowrt as fr
+from flowrt.actors.mpeg4 import decoder
+from flowrt.actors.video import ReadMpeg4
 from flowrt.apps.mpeg4.app import CLIP, network
 
 COMMAND = [Path(sys.executable).with_name("flowrt"), "run", "apps/mpeg4"]
@@ -27,7 +30,7 @@ def app(*arguments, **settings):
 
 
 def test_the_bundled_clip_is_decoded_and_traced():
-    done = app("--output", "out.yuv")
+    done = app("--output", "out.yuv", "--grain", "picture")
     assert done.returncode == 0
     assert b"150 pictures of 352x288" in done.stderr
     assert Path("out.yuv").read_bytes() == b"".join(ffmpeg_pictures(CLIP.read_bytes()))
@@ -60,13 +63,21 @@ def test_a_closed_pipe_ends_the_run_quietly():
 
 
 def test_a_refusal_is_one_sentence_and_keeps_the_old_output():
-    Path("b.m4v").write_bytes(encode(bf=2))
+    Path("b.m4v").write_bytes(layer(32, 32, video_object_layer_shape="01"))
     Path("out.yuv").write_text("old")
     done = app("b.m4v", "--output", "out.yuv", "--no-trace")
     assert done.returncode == 2
-    assert b"B-VOPs" in done.stderr
+    assert b"shape coding" in done.stderr
     assert b"Traceback" not in done.stderr
     assert Path("out.yuv").read_text() == "old"
+
+
+def test_damage_is_a_warning_unless_strict():
+    Path("cut.m4v").write_bytes(STREAM[:-100])
+    lenient, strict = app("cut.m4v"), app("cut.m4v", "--strict")
+    assert (lenient.returncode, strict.returncode) == (0, 1)
+    assert lenient.stderr.count(b"picture 5 is damaged") == 1
+    assert strict.stderr.startswith(b"Picture 5 is damaged")
 
 
 def test_standard_input_is_not_overwritten():
@@ -90,21 +101,34 @@ def test_a_raw_stream_needs_no_pyav():
 
 def reference_streams(expect):
     entries = json.loads((SHARED / "manifest.json").read_text()) if SHARED.exists() else []
-    chosen = [each for each in entries if (each["set"], each["expect"]) == ("simple", expect)]
+    chosen = [each for each in entries if each["expect"] == expect]
     return [pytest.param(each, id=each["name"]) for each in chosen or [{"name": "absent"}]]
+
+
+@fr.actor
+def digest(picture):
+    return hashlib.md5(picture.tobytes()).hexdigest()
+
+
+def digests(entry, *, strict):
+    """Ours and FFmpeg's."""
+    reader = ReadMpeg4(SHARED / "streams" / entry["name"])
+    expected = (SHARED / "expected" / f"{entry['name']}.md5").read_text().split()[1::2]
+    return run_chain(reader, decoder(strict=strict), digest()), expected
 
 
 @needs_shared
 @pytest.mark.parametrize("entry", reference_streams("exact"))
-def test_reference_streams_are_exact(entry):
-    fr.run(network(str(SHARED / "streams" / entry["name"]), output="out.yuv"), trace=False)
-    expected = (SHARED / "expected" / f"{entry['name']}.md5").read_text().split()[1::2]
-    output = Path("out.yuv")
-    size = output.stat().st_size // len(expected)
-    with output.open("rb") as file:
-        digests = [hashlib.md5(each).hexdigest() for each in iter(lambda: file.read(size), b"")]
-    output.unlink()
-    assert digests == expected
+def test_reference_streams_are_exact_and_seem_undamaged(entry):
+    ours, expected = digests(entry, strict=True)
+    assert ours == expected
+
+
+@needs_shared
+@pytest.mark.parametrize("entry", reference_streams("mostly"))
+def test_damaged_reference_streams_are_mostly_exact(entry):
+    ours, expected = digests(entry, strict=False)
+    assert sum(each in ours for each in expected) >= 0.85 * len(expected)
 
 
 @needs_shared

@@ -1,6 +1,7 @@
 """Synthetic footage, FFmpeg (through PyAV) as encoder and oracle, and our decoder as a function."""
 
 import io
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -29,17 +30,41 @@ def footage(width, height, count, seed=0):
         yield image.clip(0, 255).astype(np.uint8)
 
 
-def encode(width=64, height=48, count=6, *, container="m4v", codec="mpeg4", rate=25, **options):
+def encode(
+    width=64, height=48, count=6, *, container="m4v", codec="mpeg4", rate=25, tag="", **options
+):
     """The bytes of a file of `footage`, encoded by FFmpeg with `options`."""
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
         settings = {"threads": "1"} | {name: str(value) for name, value in options.items()}
         stream = output.add_stream(codec, rate=rate, options=settings)
         stream.width, stream.height = width, height
+        if tag:
+            stream.codec_context.codec_tag = tag
         for image in footage(width, height, count):
             output.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         output.mux(stream.encode())
     return file.getvalue()
+
+
+def mux(packets, container, *, rate=25, times=None):
+    """A file of MPEG-4 `packets` of 64x48, in order of decoding. `times` count pictures."""
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream("mpeg4", rate=rate, width=64, height=48)
+        for index, data in enumerate(packets):
+            packet = av.Packet(data)
+            packet.stream, packet.time_base = stream, 1 / Fraction(rate)
+            packet.pts = packet.dts = times[index] if times else index
+            packet.is_keyframe = data[data.index(VOP_START) + 4] >> 6 == 0
+            output.mux(packet)
+    return file.getvalue()
+
+
+def vops(stream):
+    """An elementary stream, cut so that each piece has one VOP and the headers before it."""
+    with av.open(io.BytesIO(stream), format="m4v") as file:
+        return [bytes(packet) for packet in file.demux() if packet.size]
 
 
 def i420(frame):
@@ -78,11 +103,20 @@ def run_chain(*actors, lanes=None):
     return tokens
 
 
-def decode(stream, *, grain="picture", lanes=None):
+def decode(stream, *, lanes=None, **settings):
     """Our decoder's pictures of an elementary stream."""
     from flowrt.actors.mpeg4 import decoder
 
-    return run_chain(feed(tokens=[stream]), decoder(grain=grain), lanes=lanes)
+    return run_chain(feed(tokens=[stream]), decoder(**settings), lanes=lanes)
+
+
+def decode_file(data, **settings):
+    """Our decoder's pictures of the bytes of a file, which is written in the current folder."""
+    from flowrt.actors.mpeg4 import decoder
+    from flowrt.actors.video import ReadMpeg4
+
+    Path("misleading.txt").write_bytes(data)
+    return run_chain(ReadMpeg4("misleading.txt"), decoder(**settings))
 
 
 def our_pictures(stream, **settings):
@@ -91,6 +125,7 @@ def our_pictures(stream, **settings):
 
 def assert_same_pictures(ours, expected):
     assert expected, "the oracle gave no pictures"
+    ours = [each if isinstance(each, bytes) else each.tobytes() for each in ours]
     assert len(ours) == len(expected), f"{len(ours)} pictures, not {len(expected)}"
     different = [n for n, (a, b) in enumerate(zip(ours, expected, strict=True)) if a != b]
     assert not different, f"pictures {different} differ"

@@ -11,9 +11,9 @@ import pytest
 TESTS = Path(__file__).parents[2]
 
 
-def run_checked(cache, rounds):
-    settings = {"FLOWRT_CHECK_BOUNDS": "1", "NUMBA_CACHE_DIR": str(cache)}
-    command = [sys.executable, "-m", "support.mpeg4_checked", str(rounds)]
+def run_checked(cache, streams):
+    settings = {"NUMBA_CACHE_DIR": str(cache)}
+    command = [sys.executable, "-m", "support.mpeg4_checked", str(streams), str(cache)]
     done = subprocess.run(
         command, cwd=TESTS, env=os.environ | settings, capture_output=True, text=True
     )
@@ -28,7 +28,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def first_process(cache):
-    return run_checked(cache, rounds=150)
+    return run_checked(cache, streams=2000)
 
 
 def test_damage_causes_no_stray_access(first_process):
@@ -37,10 +37,12 @@ def test_damage_causes_no_stray_access(first_process):
 
 
 def test_no_kernel_has_a_float_variable(first_process):
-    assert {"parse", "parse_levels", "_simple_idct", "compensate"} <= set(first_process["compiled"])
+    assert {"parse", "parse_levels", "parse_partitioned", "dequantise"} <= set(
+        first_process["compiled"]
+    )
     assert first_process["floats"] == []
 
 
 def test_a_second_process_compiles_nothing(first_process, cache):
     assert first_process["compiled"]
-    assert run_checked(cache, rounds=0)["compiled"] == []
+    assert run_checked(cache, streams=200)["compiled"] == []

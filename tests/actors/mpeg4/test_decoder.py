@@ -1,13 +1,12 @@
-"""The whole decoder against FFmpeg's."""
+"""The whole decoder against FFmpeg's, on what its encoder writes and on random syntax."""
 
 import random
 
 import pytest
-from support.mpeg4_writer import layer, not_coded_vop, random_stream, user_data
+from support.mpeg4_writer import random_short_stream, random_stream
 from support.video import (
-    VOP_START,
     assert_same_pictures,
-    decode,
+    decode_file,
     encode,
     feed,
     ffmpeg_pictures,
@@ -15,122 +14,105 @@ from support.video import (
     run_chain,
 )
 
-import flowrt as fr
 from flowrt.actors.mpeg4 import decoder
 
-ENCODER_SETTINGS = {
-    "plain": {},
-    "intra only": {"g": 1},
-    "four vectors": {"flags": "+mv4"},
-    "ac prediction": {"flags": "+aic", "g": 2},
-    "finest": {"qmin": 1, "qmax": 1, "flags": "+aic+mv4"},
-    "coarsest": {"qmin": 31, "qmax": 31},
-    "dquant": {"lumi_mask": 0.5, "scplx_mask": 0.5, "flags": "+aic", "b": 50_000},
-    "video packets": {"ps": 50, "flags": "+aic+mv4"},
-    "rate-distortion": {"mbd": "rd", "trellis": 1, "flags": "+aic+mv4", "mpv_flags": "+qp_rd"},
+ENCODER_FLAGS = ["+mv4", "+aic", "+qpel", "+ildct", "+ilme"]
+ENCODER_CHOICES = [
+    [{}, {"g": 1}, {"g": 4}],
+    [{}, {"bf": 1}, {"bf": 3}],
+    [{}, {"mpeg_quant": 1}],
+    [{}, {"ps": 50}, {"ps": 200, "data_partitioning": 1}, {"alternate_scan": 1}],
+    [{}, {"mbd": "rd"}, {"mbd": "rd", "trellis": 1, "mpv_flags": "+qp_rd"}],
+    [
+        {},
+        {"qmin": 1, "qmax": 1},
+        {"qmin": 31, "qmax": 31},
+        {"lumi_mask": 0.5, "scplx_mask": 0.5, "b": 50_000},
+    ],
+]
+
+TOOLS = {
+    "simple": {},
+    "B-VOPs": {"b_vops": True},
+    "interlace": {"b_vops": True, "interlaced": True},
+    "quarter-pel": {"b_vops": True, "quarter_sample": True},
+    "quarter-pel fields": {"b_vops": True, "quarter_sample": True, "interlaced": True},
+    "matrices": {"b_vops": True, "matrices": True},
+    "partitions": {"partitioned": True},
+    "reversible codes": {"partitioned": True, "reversible": True, "b_vops": True},
+    **{f"{n} warping points": {"b_vops": True, "warping_points": n} for n in range(4)},
+    "global motion with more": {"warping_points": 3, "quarter_sample": True, "interlaced": True},
 }
 
 
-def assert_decodes_like_ffmpeg(stream, **settings):
-    assert_same_pictures(our_pictures(stream, **settings), ffmpeg_pictures(stream))
+def assert_decodes_like_ffmpeg(stream, container="m4v", **settings):
+    ours = our_pictures(stream, strict=True, **settings)
+    assert_same_pictures(ours, ffmpeg_pictures(stream, container))
 
 
-@pytest.mark.parametrize("settings", ENCODER_SETTINGS.values(), ids=ENCODER_SETTINGS)
-def test_encoder_settings(settings):
-    assert_decodes_like_ffmpeg(encode(112, 80, 10, **settings))
+@pytest.mark.parametrize("seed", range(60))
+def test_encoder_settings_and_sizes(seed):
+    rng = random.Random(seed)
+    settings = {name: value for each in ENCODER_CHOICES for name, value in rng.choice(each).items()}
+    # FFmpeg cannot read what it writes if partitions and fields meet.
+    flags = ENCODER_FLAGS[:3] if "data_partitioning" in settings else ENCODER_FLAGS
+    settings["flags"] = "".join(flag for flag in flags if rng.random() < 0.4) or "0"
+    assert_decodes_like_ffmpeg(encode(rng.randint(17, 130), rng.randint(17, 100), 9, **settings))
 
 
 @pytest.mark.parametrize("size", [(2, 2), (16, 16), (17, 33), (16, 96), (95, 15), (4096, 34)])
-def test_sizes(size):
-    assert_decodes_like_ffmpeg(encode(*size, flags="+mv4+aic"))
+def test_extreme_sizes(size):
+    assert_decodes_like_ffmpeg(encode(*size, flags="+mv4+aic", bf=1))
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_random_syntax(seed):
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("tools", TOOLS.values(), ids=TOOLS)
+def test_random_syntax(tools, seed):
     rng = random.Random(seed)
-    assert_decodes_like_ffmpeg(random_stream(seed, rng.randint(1, 90), rng.randint(1, 70)))
+    size = rng.randint(17, 90), rng.randint(17, 70)
+    assert_decodes_like_ffmpeg(random_stream(seed, *size, longest_fcode=[7, 2][seed % 2], **tools))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_syntax_with_short_headers(seed):
+    assert_decodes_like_ffmpeg(random_short_stream(seed), "h263")
+
+
+@pytest.mark.parametrize("container", ["h263", "3gp", "avi"])
+@pytest.mark.parametrize("size", [(128, 96), (704, 576)])
+def test_baseline_h263(size, container):
+    data = encode(*size, 3, codec="h263", container=container, ps=300)
+    assert_same_pictures(decode_file(data, strict=True), ffmpeg_pictures(data, None))
+
+
+def test_estimates_of_complexity_change_no_picture():
+    plain, estimated = (random_stream(0, 48, 32, b_vops=True, estimates=it) for it in (False, True))
+    assert len(estimated) > len(plain)
+    assert_same_pictures(our_pictures(estimated, strict=True), ffmpeg_pictures(plain))
 
 
 @pytest.mark.parametrize("lanes", [1, 2])
-@pytest.mark.parametrize("grain", ["picture", "row", "macroblock"])
+@pytest.mark.parametrize("grain", ["batch", "picture", "row", "macroblock"])
 def test_every_grain_and_lane_count_gives_the_same_pictures(grain, lanes):
-    assert_decodes_like_ffmpeg(random_stream(0, 70, 50), grain=grain, lanes=lanes)
+    stream = random_stream(0, 70, 50, b_vops=True, interlaced=True, warping_points=1)
+    assert_decodes_like_ffmpeg(stream, grain=grain, lanes=lanes)
 
 
-def test_user_data_that_names_xvid_selects_its_idct():
-    plain = encode(flags="+bitexact+mv4")
-    named = plain.replace(VOP_START, user_data(b"XviD0064") + VOP_START, 1)
-    assert ffmpeg_pictures(named) != ffmpeg_pictures(plain)
-    assert_decodes_like_ffmpeg(named)
-
-
-def test_a_vop_that_is_not_coded_gives_no_picture():
-    before, start, last = random_stream(0, 48, 32, count=4).rpartition(VOP_START)
-    stream = before + not_coded_vop(3) + start + last
-    assert len(ffmpeg_pictures(stream)) == 4
-    assert_decodes_like_ffmpeg(stream)
-
-
-@pytest.mark.parametrize("grain", ["picture", "macroblock"])
+@pytest.mark.parametrize("grain", ["batch", "macroblock"])
 def test_the_size_may_change(grain):
-    first, second = encode(64, 48), encode(33, 80)
+    first, second = encode(64, 48, bf=2), encode(33, 80, bf=1)
     expected = ffmpeg_pictures(first) + ffmpeg_pictures(second)
     assert_same_pictures(our_pictures(first + second, grain=grain), expected)
 
 
+def test_more_vops_than_a_token_holds():
+    assert_decodes_like_ffmpeg(encode(16, 16, 1100, bf=2, qmin=31))
+
+
 @pytest.mark.parametrize("size", [1, 2, 3, 7])
-def test_packets_may_be_cut_anywhere(size):
-    stream = encode(32, 16, 3)
+@pytest.mark.parametrize("container", ["m4v", "h263"])
+def test_packets_may_be_cut_anywhere(size, container):
+    stream = encode(32, 16, 4, bf=1) if container == "m4v" else random_short_stream(0, 2)
     packets = [stream[at : at + size] for at in range(0, len(stream), size)]
     pictures = run_chain(feed(tokens=packets), decoder())
-    assert_same_pictures([picture.tobytes() for picture in pictures], ffmpeg_pictures(stream))
-
-
-def test_pictures_carry_their_time_and_aspect():
-    pictures = decode(encode(16, 16, 30, rate=10, g=12, aspect="16/11"))
-    assert [picture.time for picture in pictures] == pytest.approx([n / 10 for n in range(30)])
-    assert pictures[0].aspect == (16, 11)
-
-
-@pytest.mark.parametrize(
-    ("changes", "named"),
-    [
-        ({"video_object_type_indication": "00001110"}, "studio profile"),
-        ({"video_object_layer_shape": "01"}, "shape coding"),
-        ({"interlaced": "1"}, "interlace"),
-        ({"sprite_enable": "01"}, "static sprites"),
-        ({"sprite_enable": "10"}, "global motion"),
-        ({"not_8_bit": "1"}, "8 bits"),
-        ({"quant_type": "1"}, "MPEG quantisation"),
-        ({"quarter_sample": "1"}, "quarter-pel"),
-        ({"complexity_estimation_disable": "0"}, "complexity estimation"),
-        ({"data_partitioned": "1"}, "data partitioning"),
-        ({"newpred_enable": "1"}, "NEWPRED"),
-        ({"reduced_resolution_vop_enable": "1"}, "reduced resolution"),
-        ({"scalability": "1"}, "scalability"),
-    ],
-)
-def test_other_tools_are_refused_by_name(changes, named):
-    with pytest.raises(fr.InputError, match=named):
-        decode(layer(32, 32, **changes))
-
-
-def test_b_vops_are_refused_by_name():
-    with pytest.raises(fr.InputError, match="B-VOPs"):
-        decode(encode(bf=2))
-
-
-def test_a_picture_above_the_size_limit_is_refused():
-    with pytest.raises(fr.InputError, match=r"larger than 4096x4096 \(4097x16\), which"):
-        decode(layer(4097, 16))
-
-
-def test_a_stream_without_a_layer_header_is_refused():
-    stream = encode()
-    with pytest.raises(fr.InputError, match="VOL header"):
-        decode(stream[stream.index(VOP_START) :])
-
-
-def test_a_stream_without_pictures_is_refused():
-    with pytest.raises(fr.InputError, match="no picture"):
-        decode(layer(32, 32))
+    assert_same_pictures(pictures, ffmpeg_pictures(stream, container))

@@ -36,6 +36,12 @@ def test_other_codecs_give_ffmpegs_pictures(codec, container):
     assert np.diff([picture.time for picture in pictures]) == pytest.approx([1 / 25] * 5)
 
 
+@pytest.mark.parametrize("container", ["h263", "avi"])
+def test_h263_beyond_the_baseline_goes_through_pyav(container):
+    data = encode(128, 96, codec="h263", container=container, obmc=1)
+    assert [picture.tobytes() for picture in read(data)] == ffmpeg_pictures(data, container)
+
+
 @pytest.mark.parametrize("container", ["m4v", "mp4"])
 def test_mpeg4_goes_through_our_decoder(container):
     data = encode(container=container)

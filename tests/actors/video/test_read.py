@@ -22,11 +22,15 @@ from flowrt.actors.video import ReadMpeg4
 CONTAINERS = ["m4v", "mp4", "mov", "avi", "matroska", "mpegts", "vob", "asf", "nut"]
 
 
+def joined(pieces):
+    return b"".join(getattr(piece, "data", piece) for piece in pieces)
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(data, name="misleading.txt"):
         (tmp_path / name).write_bytes(data)
-        return b"".join(run_chain(ReadMpeg4(tmp_path / name)))
+        return joined(run_chain(ReadMpeg4(tmp_path / name)))
 
     return read
 
@@ -42,7 +46,7 @@ def test_a_pipe_reads_like_a_file(read, tmp_path, container):
     data, pipe = encode(320, 240, 20, container=container, qmax=2), tmp_path / "pipe"
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_bytes, args=[data], daemon=True).start()
-    assert b"".join(run_chain(ReadMpeg4(pipe))) == read(data)
+    assert joined(run_chain(ReadMpeg4(pipe))) == read(data)
 
 
 def test_a_raw_stream_may_begin_anywhere(read):
@@ -76,14 +80,18 @@ def test_a_damaged_container_is_read_or_refused(read, container):
     [
         ("mpeg2video", "mpeg2video", "MPEG-2"),
         ("mpeg2video", "mpegts", "mpeg2video"),
-        ("h263", "h263", "H.263"),
-        ("h263", "3gp", "h263"),
+        ("h263p", "avi", "H.263 with optional modes"),
         ("msmpeg4", "avi", "Microsoft"),
     ],
 )
 def test_another_codec_is_refused_by_name(read, codec, container, named):
     with pytest.raises(fr.InputError, match=named):
         read(encode(128, 96, 2, codec=codec, container=container))
+
+
+def test_raw_h263_beyond_the_baseline_is_refused_by_name(read):
+    with pytest.raises(fr.InputError, match=r"H\.263 with optional modes"):
+        read(encode(128, 96, 2, codec="h263", container="h263", obmc=1))
 
 
 def silence():

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -51,6 +52,22 @@ def test_ffmpeg_reads_our_y4m(tmp_path, count, rate):
         stream = file.streams.video[0]
         assert (stream.average_rate, stream.sample_aspect_ratio) == (rate, Fraction(10, 11))
         assert list(map(i420, file.decode(stream))) == [each.tobytes() for each in pictures(count)]
+
+
+@pytest.mark.parametrize(
+    ("times", "details", "header"),
+    [
+        ([0, 0.3, 0.4, 0.5, 0.6, 0.8, 0.9], {}, b" F10:1 Ip "),
+        ([0, 0.033, 0.067], {"rate": Fraction(30000, 1001)}, b" F30000:1001 Ip "),
+        ([0, 0, 0], {"first_field": "top"}, b" F25:1 It "),
+        ([0, 0.02], {"first_field": "bottom"}, b" F50:1 Ib "),
+    ],
+)
+def test_y4m_has_the_rate_and_the_field_order(tmp_path, times, details, header):
+    write([replace(pictures()[0], time=time, **details) for time in times], tmp_path / "out.y4m")
+    written = (tmp_path / "out.y4m").read_bytes()
+    assert header in written.splitlines()[0]
+    assert written.count(b"FRAME\n") == len(times)
 
 
 def test_y4m_refuses_a_change_of_size(tmp_path):
