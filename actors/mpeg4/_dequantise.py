@@ -43,7 +43,9 @@ _SATURATING_LEVEL = np.array([1024 // max(quantiser, 1) + 1 for quantiser in ran
 def _by_h263(levels: Vector, quantiser: int) -> Vector:
     limit = _SATURATING_LEVEL[quantiser & 31]
     levels = simd.clip(levels, -limit, limit)
-    coefficients = levels * (2 * quantiser) + simd.clip(levels, -1, 1) * ((quantiser - 1) | 1)
+    coefficients = levels * (2 * quantiser)
+    odd = (quantiser - 1) | 1
+    coefficients += simd.clip(coefficients, -odd, odd)
     return simd.clip(coefficients, _LEAST, _MOST)
 
 
@@ -88,6 +90,8 @@ def _intra(state: Record, vop: Record, macroblock: Record, number: int, blocks: 
 def _inter(state: Record, vop: Record, blocks: Blocks) -> None:
     for index in range(len(blocks)):
         levels, quantiser = simd.load(blocks, 64 * index, 64), state.quantisers[index] + 0
+        simd.prefetch(blocks, 64 * index + 1024)
+        simd.prefetch(blocks, 64 * index + 1056)
         if quantiser == 0:
             continue
         if vop.mpeg_quantisation:

@@ -9,6 +9,7 @@ A frame is one array, so that one stride serves all three planes:
     +-----+-----+
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -53,6 +54,7 @@ def or_grey(reference: Frame, shape: tuple[int, int]) -> Frame:
     return reference if reference.shape == shape else np.full(shape, _GREY, np.uint8)
 
 
+@functools.lru_cache(1)
 def visible_windows(width: int, height: int) -> list[Window]:
     """What to index a frame with, for Y, Cb and Cr without their borders."""
     *origins, stride = layout_of(frame_shape((width + 15) // 16, (height + 15) // 16))

@@ -44,6 +44,7 @@ Compensator: TypeAlias = Callable[
 _STILL, _BLANK, _IDLE = range(4, 7)
 _KINDS = 8
 _MOST_COLUMNS = MAX_SIDE // 16
+_FETCH = 192  # samples of chrominance for each prediction, and twice as many of luminance
 
 WORKSPACE = np.dtype(
     [
@@ -126,6 +127,17 @@ def _copy_row(row: int, reference: Bytes, frame: Bytes, layout: Layout) -> None:
     copy_lines(reference, chrominance, frame, chrominance, 8 * layout.stride)
 
 
+@inline
+def _fetch_ahead(frame: Bytes, layout: Layout, row: int, done: int) -> None:
+    """Ask for the next piece of a later row, so that memory works while the processor does."""
+    luminance = layout.y + 16 * row * layout.stride + 2 * done
+    chrominance = layout.cb + 8 * row * layout.stride + done
+    for offset in range(0, _FETCH, 64):
+        simd.prefetch(frame, luminance + 2 * offset)
+        simd.prefetch(frame, luminance + 2 * offset + 64)
+        simd.prefetch(frame, chrominance + offset)
+
+
 def _compensator(*, quarter_sample: bool) -> Compensator:
     predict = predictor(quarter_sample=quarter_sample)
 
@@ -141,8 +153,11 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
         frame: Bytes,
     ) -> None:
         layout = layout_of(frame.shape)
+        fetched = 0
         for queue in range(_KINDS * (3 if vop.coding_type == B_VOP else 1)):
             mode, kind = queue // _KINDS, queue % _KINDS
+            if queue == _KINDS * BACKWARD:
+                fetched = 0
             if kind == _IDLE or not work.lengths[queue]:
                 continue
             reference, direction = (past, FORWARD) if mode == FORWARD else (future, BACKWARD)
@@ -151,6 +166,11 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
             )
             for place in range(work.lengths[queue]):
                 index = work.queues[queue, place]
+                if fetched < 8 * layout.stride:
+                    _fetch_ahead(reference, layout, row + 1, fetched)
+                    if mode == FORWARD:
+                        _fetch_ahead(frame, layout, row + 1, fetched)
+                    fetched += _FETCH
                 x, y = 16 * (first_column + np.int64(index)), 16 * row
                 if kind < WARPED:
                     predict(brush, layout, vop, macroblocks[index], direction, x, y)

@@ -49,7 +49,7 @@ def decoder(*, grain: Grain = "batch", start: float = 0, strict: bool = False) -
     store = Store().on_lane(1)
 
     net.connect(source, dequantise, idct, capacity=capacity)
-    net.connect(idct, motion.run, capacity=3 * capacity)  # Between the lanes.
+    net.connect(idct, motion.run, capacity=2 * capacity)  # Between the lanes.
     net.connect(motion, store, capacity=1)
     net.connect(store.references, motion.references, capacity=1, initial=[no_references()])
     net.expose(packets=front[0].packet, out=store.out)

@@ -24,7 +24,7 @@ class Parse(fr.Actor):
     It also reports all damage, in the stream's order; if `strict`, by ending the run.
     """
 
-    coded = fr.In[Coded]()
+    coded = fr.In[Coded](writes=True)  # Or each later slice of its VOPs would be copied.
     out = fr.Out[Run]()
 
     def __init__(self, *, batched: bool, strict: bool) -> None:

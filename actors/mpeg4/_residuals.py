@@ -61,6 +61,8 @@ def add_blocks(
         count, offset = count + macroblock.block_count, offset + 8
     for index in range(count):
         target, step = state.targets[index] & ~1, stride << (state.targets[index] & 1)
+        simd.prefetch(blocks, 64 * index + 768)
+        simd.prefetch(blocks, 64 * index + 800)
         _add_four_lines(blocks, 64 * index, frame, target, step)
         _add_four_lines(blocks, 64 * index + 32, frame, target + 4 * step, step)
     return count

@@ -2,9 +2,18 @@
 
 from flowrt.actors.video._decode import read_video
 from flowrt.actors.video._encode import write_video
-from flowrt.actors.video._meter import Meter
+from flowrt.actors.video._meter import Meter, Tally
 from flowrt.actors.video._picture import Picture, to_rgb
 from flowrt.actors.video._read import ReadMpeg4
 from flowrt.actors.video._write import write_pictures
 
-__all__ = ["Meter", "Picture", "ReadMpeg4", "read_video", "to_rgb", "write_pictures", "write_video"]
+__all__ = [
+    "Meter",
+    "Picture",
+    "ReadMpeg4",
+    "Tally",
+    "read_video",
+    "to_rgb",
+    "write_pictures",
+    "write_video",
+]

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import Grain, decoder
-from flowrt.actors.video import Meter, ReadMpeg4, write_pictures
+from flowrt.actors.video import Meter, ReadMpeg4, Tally, write_pictures
 
 CLIP = Path(__file__).with_name("clip.m4v")
+
+_PICTURES = 16  # waiting at once: enough for long bursts, and few enough to stay in the cache
 
 
 def network(
@@ -31,11 +33,12 @@ def network(
         grain: How much of a picture a token holds: coarse for speed, fine for analysis.
     """
     source = CLIP if input is None else input
-    decode, meter = decoder(grain=grain, start=start, strict=strict), Meter(frames).on_lane(1)
+    read = ReadMpeg4(source).named("read").on_lane(0)
+    decode = decoder(grain=grain, start=start, strict=strict)
+    meter = (Tally if output is None else Meter)(frames).named("meter").on_lane(1)
     net = fr.Network()
-    net.connect(ReadMpeg4(source).named("read").on_lane(0), decode, meter)
-    if output is None:
-        net.discard(meter.out)
-    else:
-        net.connect(meter, write_pictures(output, protect=source).on_lane(1), capacity=2)
+    net.connect(read, decode, capacity=2)
+    net.connect(decode, meter, capacity=_PICTURES)
+    if output is not None:
+        net.connect(meter, write_pictures(output, protect=source).on_lane(1), capacity=4)
     return net
