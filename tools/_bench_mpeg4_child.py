@@ -8,17 +8,17 @@ from pathlib import Path
 from _bench import interleave, print_table
 
 
-def time_app(clip: str | None, lanes: int, *, trace: bool = True) -> float:
+def time_app(clip: str, lanes: int, *, trace: bool = True, frames: int | None = None) -> float:
     import flowrt as fr
     from flowrt.apps.mpeg4.app import network
 
     began = time.perf_counter()
-    fr.run(network(clip), lanes=lanes, trace=trace, log_level="warning")
+    fr.run(network(clip, frames=frames), lanes=lanes, trace=trace, log_level="warning")
     return time.perf_counter() - began
 
 
 def flowrt(clip: str, lanes: str) -> None:
-    time_app(None, int(lanes))  # Loads the kernels.
+    time_app(clip, int(lanes), frames=5)  # Loads the kernels.
     print(time_app(clip, int(lanes)))
 
 
@@ -63,10 +63,34 @@ def writing(clip: str, rounds: str) -> None:
     print(f"CPU time in the trace's writer, against the run's wall time: {shares:.1%}")
 
 
-def pyav(clip: str, threads: str) -> None:
+def is_avi(clip: str) -> bool:
+    return Path(clip).suffix == ".avi"
+
+
+def open_clip(clip: str):
     import av
 
-    with av.open(clip, format="m4v") as container:
+    return av.open(clip, format="avi" if is_avi(clip) else "m4v")
+
+
+def repeat(clip: str, times: str, longer: str) -> None:
+    import av
+
+    if not is_avi(clip):
+        Path(longer).write_bytes(int(times) * Path(clip).read_bytes())
+        return
+    with open_clip(clip) as source, av.open(longer, "w") as target:
+        template = source.streams.video[0]
+        stream = target.add_stream_from_template(template)
+        coded = [bytes(packet) for packet in source.demux(template) if packet.size]
+        for number, packet in enumerate(map(av.Packet, int(times) * coded)):
+            packet.stream, packet.time_base = stream, template.time_base
+            packet.pts = packet.dts = number
+            target.mux(packet)
+
+
+def pyav(clip: str, threads: str) -> None:
+    with open_clip(clip) as container:
         stream = container.streams.video[0]
         stream.thread_type, stream.thread_count = "AUTO", int(threads)
         began = time.perf_counter()
@@ -91,7 +115,7 @@ def verify(clip: str, lanes: str) -> None:
             [*command, "--output", "-", "--lanes", lanes], stdout=subprocess.PIPE
         ) as app,
         av.open(app.stdout, format="yuv4mpegpipe") as ours,
-        av.open(clip, format="m4v") as theirs,
+        open_clip(clip) as theirs,
     ):
         theirs.streams.video[0].codec_context.options = {"flags": "+bitexact", "threads": "1"}
         count = 0
@@ -104,6 +128,6 @@ def verify(clip: str, lanes: str) -> None:
 
 if __name__ == "__main__":
     measurements = {
-        each.__name__: each for each in (flowrt, tracing, writing, pyav, version, verify)
+        each.__name__: each for each in (flowrt, tracing, writing, repeat, pyav, version, verify)
     }
     measurements[sys.argv[1]](*sys.argv[2:])

@@ -1,14 +1,17 @@
 """Measure the MPEG-4 decoder beside FFmpeg: speed, tracing's share, memory and start-up.
 
     ../shared/video/make-bench-clips CLIPS
-    python tools/bench_mpeg4.py CLIPS/simple_720p.m4v [--rounds N] [--only speed ...]
+    python tools/bench_mpeg4.py CLIPS/* ../shared/video/streams/foreman_qcif_30.bit
 
-Speeds leave out each contender's imports and loading, and ours includes setting the network up
-and closing the trace. Every contender decodes and drops its pictures.
+Each clip is repeated until FFmpeg takes about two seconds over it, which makes the speeds those
+of the steady state. They leave out each contender's imports and loading, and ours includes setting
+the network up and closing the trace. Every contender decodes and drops its pictures. Tracing's
+share and memory are measured on the first clip. With four clips it all takes about ten minutes.
 """
 
 import argparse
 import functools
+import math
 import os
 import re
 import shutil
@@ -21,6 +24,8 @@ from _bench import Process, interleave, machine, print_table, run_process
 
 CHILD = Path(__file__).with_name("_bench_mpeg4_child.py")
 FLOWRT = Path(sys.executable).with_name("flowrt")
+DROP = ["-fps_mode", "passthrough", "-f", "null", "-"]
+STEADY_S = 2
 
 BASELINE = """
 import numba, structlog, trio
@@ -43,55 +48,63 @@ def child_seconds(*arguments: object) -> float:
 
 def ffmpeg_seconds(clip: Path, threads: int) -> float:
     options = ["-nostdin", "-nostats", "-benchmark", "-threads", str(threads)]
-    report = run_process(["ffmpeg", *options, "-i", clip, "-f", "null", "-"]).stderr
+    report = run_process(["ffmpeg", *options, "-i", clip, *DROP]).stderr
     return float(re.findall(r"rtime=([\d.]+)s", report)[-1])
 
 
-def speed(clip: Path, rounds: int) -> None:
-    (pictures,) = {int(child("verify", clip, lanes)) for lanes in (1, 2)}
-    print(f"All {pictures:,} pictures equal FFmpeg's, traced, on one lane and on two.\n")
+def repeated(clip: Path, times: int) -> Path:
+    longer = Path(f"{times}x_{clip.name}")
+    child("repeat", clip, times, longer)
+    return longer
 
+
+def speed_rows(clip: Path, rounds: int) -> list[list[str]]:
+    longer = repeated(clip, math.ceil(STEADY_S / child_seconds("pyav", clip, 1)))
+    (pictures,) = {int(child("verify", longer, lanes)) for lanes in (1, 2)}
     ours = {
-        f"flowrt, traced, lanes: {lanes}": functools.partial(child_seconds, "flowrt", clip, lanes)
+        ("flowrt", lanes): functools.partial(child_seconds, "flowrt", longer, lanes)
         for lanes in (1, 2)
     }
-    decoders = {
-        f"FFmpeg {child('version').strip()} in PyAV": functools.partial(child_seconds, "pyav")
-    }
+    decoders = {f"{child('version').strip()} in PyAV": functools.partial(child_seconds, "pyav")}
     if shutil.which("ffmpeg"):
-        decoders[f"ffmpeg {run_process(['ffmpeg', '-version']).stdout.split()[2]}"] = ffmpeg_seconds
+        decoders[run_process(["ffmpeg", "-version"]).stdout.split()[2]] = ffmpeg_seconds
     peers = {
-        f"{name}, threads: {threads}": functools.partial(measure, clip, threads)
+        (name, threads): functools.partial(measure, longer, threads)
         for name, measure in decoders.items()
-        for threads in sorted({1, 2, 3, 4, os.cpu_count() or 1})
+        for threads in sorted({1, 2, 3, os.cpu_count() or 1})
     }
     seconds = interleave(ours | peers, rounds, warm_up=False)
-    best = min((seconds[name] for name in peers), key=lambda samples: samples.median)
+
+    rows = []
+    for lanes, rivals in ((1, [peer for peer in peers if peer[1] == 1]), (2, peers)):
+        name, threads = min(rivals, key=lambda peer: seconds[peer].median)
+        our, their = seconds["flowrt", lanes], seconds[name, threads]
+        speeds = [f"{taken.map(lambda s: pictures / s):,.0f}" for taken in (our, their)]
+        peer = f"{name}, threads: {threads}"
+        rows.append([clip.name, str(lanes), *speeds, peer, f"{their / our:.2f}"])
+    return rows
+
+
+def speed(clips: list[Path], rounds: int) -> None:
     print_table(
-        ["Decoder", "Pictures a second", "Against FFmpeg's best"],
-        [
-            [name, f"{taken.map(lambda s: pictures / s):,.0f}", f"{best / taken:.2f}"]
-            for name, taken in seconds.items()
-        ],
+        ["Clip", "Lanes", "flowrt, pictures a second", "FFmpeg", "Its fastest", "Ratio"],
+        [row for clip in clips for row in speed_rows(clip, rounds)],
     )
+    print("Every picture equals FFmpeg's, traced, on one lane and on two.\n")
 
 
-def tracing(clip: Path, rounds: int) -> None:
+def tracing(clips: list[Path], rounds: int) -> None:
     # A share this small needs more rounds, and closer together, than fresh processes allow.
-    print(child("tracing", clip, 6 * rounds))
-    print(child("writing", clip, rounds))
+    print(child("tracing", clips[0], 6 * rounds))
+    print(child("writing", clips[0], rounds))
 
 
 def app(*arguments: str | Path, env: dict[str, str] | None = None) -> Process:
     return run_process([FLOWRT, "run", "apps/mpeg4", *arguments], env=env)
 
 
-def memory(clip: Path, rounds: int) -> None:
-    longer = Path("longer.m4v")
-    with longer.open("wb") as file:
-        for _ in range(10):
-            with clip.open("rb") as part:
-                shutil.copyfileobj(part, file)
+def memory(clips: list[Path], rounds: int) -> None:
+    clip, longer = clips[0], repeated(clips[0], 10)
     peaks = interleave(
         {
             "the clip": lambda: app(clip, "--lanes", "2").peak_mb,
@@ -103,7 +116,7 @@ def memory(clip: Path, rounds: int) -> None:
     print_table(["Input", "Peak memory, MB"], [[name, f"{mb:.0f}"] for name, mb in peaks.items()])
 
 
-def startup(_clip: Path, rounds: int) -> None:
+def startup(_clips: list[Path], rounds: int) -> None:
     Path("baseline.py").write_text(BASELINE)
 
     def baseline() -> float:
@@ -123,24 +136,39 @@ def startup(_clip: Path, rounds: int) -> None:
     )
 
 
+def whole(clips: list[Path], rounds: int) -> None:
+    """Each clip as it is, from the start of the process to its end."""
+    rows = []
+    for clip in clips:
+        commands = {
+            "flowrt": [FLOWRT, "run", "apps/mpeg4", clip],
+            "ffmpeg": ["ffmpeg", "-nostdin", "-i", clip, *DROP],
+        }
+        runs = {name: lambda c=command: run_process(c).wall_s for name, command in commands.items()}
+        cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=Path.cwd())}
+        seconds = [f"{samples:.2f}" for samples in interleave(runs, rounds).values()]
+        rows.append([clip.name, *seconds, f"{app(clip, env=cache).wall_s:.0f}"])
+    print_table(["Whole process, seconds", "flowrt", "ffmpeg", "flowrt's first run"], rows)
+
+
 def main() -> None:
-    benchmarks = {each.__name__: each for each in (speed, tracing, memory, startup)}
+    benchmarks = {each.__name__: each for each in (speed, tracing, memory, startup, whole)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("clip", type=Path, help="a raw Simple Profile stream")
+    parser.add_argument("clips", nargs="+", type=Path, help="raw streams, or AVI files")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=benchmarks, default=list(benchmarks))
     arguments = parser.parse_args()
-    clip = arguments.clip.resolve()
+    clips = [clip.resolve() for clip in arguments.clips]
 
-    print(f"{clip.name} on {machine()}, Numba {version('numba')}, PyAV {version('av')}")
+    print(f"{machine()}, Numba {version('numba')}, PyAV {version('av')}")
     print("Medians, with the least and the greatest.\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         app()  # Compiles, if need be.
         for name in arguments.only:
-            benchmarks[name](clip, arguments.rounds)
+            benchmarks[name](clips, arguments.rounds)
 
 
 if __name__ == "__main__":

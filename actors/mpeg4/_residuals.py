@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowrt.actors.mpeg4._layout import by_block, layout_of, load_eights, store_eights
+from flowrt.actors.mpeg4._layout import layout_of
 from flowrt.actors.mpeg4._tokens import MAX_SIDE, Blocks, Bytes, Macroblocks
 from flowrt.kernels import Record, inline, simd, subroutine
 
@@ -36,13 +36,6 @@ def _adapt(state: Record, shape: tuple[int, int]) -> None:
 
 
 @inline
-def _add_four_lines(blocks: Blocks, at: int, frame: Bytes, target: int, step: int) -> None:
-    prediction = simd.convert(by_block(load_eights(frame, target, 2 * step, step)), np.int16)
-    samples = simd.saturate(prediction + simd.load(blocks, at, 32), np.uint8)
-    store_eights(frame, target, 2 * step, step, by_block(samples))
-
-
-@inline
 def add_blocks(
     state: Record, macroblocks: Macroblocks, column: int, row: int, blocks: Blocks, frame: Bytes
 ) -> int:
@@ -63,6 +56,8 @@ def add_blocks(
         target, step = state.targets[index] & ~1, stride << (state.targets[index] & 1)
         simd.prefetch(blocks, 64 * index + 768)
         simd.prefetch(blocks, 64 * index + 800)
-        _add_four_lines(blocks, 64 * index, frame, target, step)
-        _add_four_lines(blocks, 64 * index + 32, frame, target + 4 * step, step)
+        for y in range(8):
+            prediction = simd.convert(simd.load(frame, target + y * step, 8), np.int16)
+            samples = prediction + simd.load(blocks, 64 * index + 8 * y, 8)
+            simd.store(frame, target + y * step, simd.saturate(samples, np.uint8))
     return count
