@@ -19,7 +19,7 @@ from flowrt.actors.mpeg4._tokens import Bytes, Frame
 from flowrt.kernels import Record, inline, simd
 from flowrt.kernels.simd import Vector
 
-BORDER = 32
+BORDER, BORDER_LINES = 32, 18
 """Of luminance; chrominance has half. A block further out than this sees the same samples."""
 
 _GREY = 128
@@ -39,14 +39,14 @@ class Layout(NamedTuple):
 @inline
 def frame_shape(columns: int, rows: int) -> tuple[int, int]:
     """The shape of a frame of so many macroblocks."""
-    return (16 * rows + 2 * BORDER) * 3 // 2, 16 * columns + 2 * BORDER
+    return (16 * rows + 2 * BORDER_LINES) * 3 // 2, 16 * columns + 2 * BORDER
 
 
 @inline
 def layout_of(shape: tuple[int, int]) -> Layout:
     height, stride = shape
-    cb = (height // 3 * 2 + BORDER // 2) * stride + BORDER // 2
-    return Layout(BORDER * stride + BORDER, cb, cb + stride // 2, stride)
+    cb = (height // 3 * 2 + BORDER_LINES // 2) * stride + BORDER // 2
+    return Layout(BORDER_LINES * stride + BORDER, cb, cb + stride // 2, stride)
 
 
 def or_grey(reference: Frame, shape: tuple[int, int]) -> Frame:
@@ -101,7 +101,8 @@ by_block = simd.shuffler(np.arange(32).reshape(4, 8)[[0, 2, 1, 3]].flat)
 
 def _border_filler(size: int) -> Callable[[Record, int, Bytes, int], None]:
     """Fills a plane's border round one row of macroblocks, each of `size` samples there."""
-    border, subsampling = BORDER * size // 16, 16 // size
+    subsampling = 16 // size
+    border, lines = BORDER // subsampling, BORDER_LINES // subsampling
 
     @inline
     def repeat_line(frame: Bytes, line: int, first: int, count: int, length: int) -> None:
@@ -124,10 +125,10 @@ def _border_filler(size: int) -> Callable[[Record, int, Bytes, int], None]:
             simd.store(frame, line + coded_width, right)
         top, length = origin - border, coded_width + 2 * border
         if row == 0:
-            repeat_line(frame, top, top - border * stride, border, length)
+            repeat_line(frame, top, top - lines * stride, lines, length)
         if row == vop.rows - 1:
             bottom = top + (height - 1) * stride
-            repeat_line(frame, bottom, bottom + stride, coded_height - height + border, length)
+            repeat_line(frame, bottom, bottom + stride, coded_height - height + lines, length)
 
     return fill
 

@@ -30,13 +30,18 @@ from flowrt.actors.mpeg4._tokens import (
     Blocks,
     Boxed,
     Bytes,
+    Frame,
     Macroblocks,
     Vops,
 )
-from flowrt.kernels import Record, inline, kernel, reads, scalar, simd, writes
+from flowrt.kernels import Record, inline, kernel, reads, scalar, several, simd, writes
 
+FRAMES_A_CALL = 8
+"""Between two calls Python finds its caches cold, and may have to wait for the GIL."""
+
+Frames: TypeAlias = tuple[Frame, ...]
 Compensator: TypeAlias = Callable[
-    [Boxed, Vops, int, int, Macroblocks, Blocks, Bytes, Bytes, Bytes], int
+    [Boxed, Vops, int, Macroblocks, Blocks, Bytes, Bytes, Frames], int
 ]
 
 # A queue is numbered by a pass and a kind. The passes are FORWARD, BACKWARD, and BIDIRECTIONAL,
@@ -148,8 +153,7 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
         macroblocks: Macroblocks,
         first_column: int,
         row: int,
-        past: Bytes,
-        future: Bytes,
+        references: tuple[Bytes, Bytes],
         frame: Bytes,
     ) -> None:
         layout = layout_of(frame.shape)
@@ -160,7 +164,8 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
                 fetched = 0
             if kind == _IDLE or not work.lengths[queue]:
                 continue
-            reference, direction = (past, FORWARD) if mode == FORWARD else (future, BACKWARD)
+            direction = FORWARD if mode == FORWARD else BACKWARD
+            reference = references[direction]
             brush = Brush(
                 reference, frame, vop.rounding_type & 1, mode == BIDIRECTIONAL, work.scratch
             )
@@ -171,7 +176,7 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
                     if mode == FORWARD:
                         _fetch_ahead(frame, layout, row + 1, fetched)
                     fetched += _FETCH
-                x, y = 16 * (first_column + np.int64(index)), 16 * row
+                x, y = 16 * (first_column + index), 16 * row
                 if kind < WARPED:
                     predict(brush, layout, vop, macroblocks[index], direction, x, y)
                 elif kind == _STILL:
@@ -182,30 +187,48 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
                     predict_warped(vop, x >> 4, row, reference, frame, layout)
 
     @inline
-    def compensate(
-        workspace: Boxed,
-        vops: Vops,
-        index: int,
+    def build(
+        work: Record,
+        vop: Record,
         first: int,
         macroblocks: Macroblocks,
         blocks: Blocks,
-        past: Bytes,
-        future: Bytes,
+        references: tuple[Bytes, Bytes],
         frame: Bytes,
     ) -> int:
-        work, vop, layout = workspace[0], vops[index], layout_of(frame.shape)
+        """Build as much of one frame as `macroblocks` covers, and count the blocks used."""
+        layout, done, used = layout_of(frame.shape), 0, 0
         row, column = divmod(first, vop.columns)
-        done, used = index * vop.columns * vop.rows, 0
         while done < len(macroblocks) and row < vop.rows:
             in_row = macroblocks[done : done + vop.columns - column]
             if column == 0:
-                _copy_row(row, past, frame, layout)
+                _copy_row(row, references[FORWARD], frame, layout)
             _sort(work, vop, in_row)
-            predict_queued(work, vop, in_row, column, row, past, future, frame)
+            predict_queued(work, vop, in_row, column, row, references, frame)
             used += add_blocks(work.residuals, in_row, column, row, blocks[used:], frame)
             if column + len(in_row) == vop.columns:
                 fill_border(vop, row, frame, layout)
             done, row, column = done + len(in_row), row + 1, 0
+        return used
+
+    @inline
+    def compensate(
+        workspace: Boxed,
+        vops: Vops,
+        first: int,
+        macroblocks: Macroblocks,
+        blocks: Blocks,
+        older: Bytes,
+        newer: Bytes,
+        frames: Frames,
+    ) -> int:
+        used = 0
+        for index, vop in enumerate(vops):
+            own, is_b_vop = macroblocks[index * vop.columns * vop.rows :], vop.coding_type == B_VOP
+            references = older if is_b_vop else newer, newer
+            used += build(workspace[0], vop, first, own, blocks[used:], references, frames[index])
+            if not is_b_vop:
+                older, newer = newer, frames[index]
         return used
 
     return compensate
@@ -215,9 +238,8 @@ _compensate_half = _compensator(quarter_sample=False)
 _compensate_quarter = _compensator(quarter_sample=True)
 
 _PARAMETERS = (
-    *(writes(WORKSPACE), reads(VOP), scalar(np.int64), scalar(np.int64)),
-    *(reads(MACROBLOCK), reads(np.int16, 2)),
-    *(reads(np.uint8, 2), reads(np.uint8, 2), writes(np.uint8, 2)),
+    *(writes(WORKSPACE), reads(VOP), scalar(np.int64), reads(MACROBLOCK), reads(np.int16, 2)),
+    *(reads(np.uint8, 2), reads(np.uint8, 2), several(writes(np.uint8, 2), FRAMES_A_CALL)),
 )
 
 
@@ -225,34 +247,30 @@ _PARAMETERS = (
 def half_sample_motion(
     workspace: Boxed,
     vops: Vops,
-    index: int,
     first: int,
     macroblocks: Macroblocks,
     blocks: Blocks,
-    past: Bytes,
-    future: Bytes,
-    frame: Bytes,
+    older: Bytes,
+    newer: Bytes,
+    frames: Frames,
 ) -> int:
-    """Build in `frame` what a run has of its VOP at `index`. Returns the number of blocks used.
+    """Build a run of up to FRAMES_A_CALL VOPs in `frames`, and return the number of blocks used.
 
-    `blocks` begins with that VOP's. The three frames have the shape that it calls for.
+    Every frame has the shape that the VOPs call for. Those beyond the VOPs are left alone.
     """
-    return _compensate_half(workspace, vops, index, first, macroblocks, blocks, past, future, frame)
+    return _compensate_half(workspace, vops, first, macroblocks, blocks, older, newer, frames)
 
 
 @kernel(*_PARAMETERS)
 def quarter_sample_motion(
     workspace: Boxed,
     vops: Vops,
-    index: int,
     first: int,
     macroblocks: Macroblocks,
     blocks: Blocks,
-    past: Bytes,
-    future: Bytes,
-    frame: Bytes,
+    older: Bytes,
+    newer: Bytes,
+    frames: Frames,
 ) -> int:
     """The same for quarter-sample vectors, apart so that only their streams wait for compiling."""
-    return _compensate_quarter(
-        workspace, vops, index, first, macroblocks, blocks, past, future, frame
-    )
+    return _compensate_quarter(workspace, vops, first, macroblocks, blocks, older, newer, frames)

@@ -11,8 +11,13 @@ import flowrt as fr
 from flowrt.actors.mpeg4 import _stages
 from flowrt.actors.mpeg4._layout import frame_shape, or_grey
 from flowrt.actors.mpeg4._loading import load
-from flowrt.actors.mpeg4._motion import WORKSPACE, half_sample_motion, quarter_sample_motion
-from flowrt.actors.mpeg4._tokens import B_VOP, MACROBLOCK, VOP, Frame, References, Run, Vops
+from flowrt.actors.mpeg4._motion import (
+    FRAMES_A_CALL,
+    WORKSPACE,
+    half_sample_motion,
+    quarter_sample_motion,
+)
+from flowrt.actors.mpeg4._tokens import MACROBLOCK, VOP, Frame, References, Run, Vops
 
 
 class Cut(fr.Actor, native=True):
@@ -63,8 +68,8 @@ class Motion(fr.Actor, native=True):
 
     def __init__(self) -> None:
         self._workspace = np.zeros(1, WORKSPACE)
-        self._frame = np.empty((0, 0), np.uint8)
-        self._past = self._future = np.frombuffer(b"", np.uint8).reshape(0, 0)  # read-only
+        self._frames = (np.empty((0, 0), np.uint8),) * FRAMES_A_CALL
+        self._older = self._newer = np.frombuffer(b"", np.uint8).reshape(0, 0)  # read-only
         self._remaining = 0
 
     def start(self) -> None:
@@ -72,23 +77,22 @@ class Motion(fr.Actor, native=True):
 
     @fr.action(guard=lambda self: self._remaining)
     def resume(self, run: Run) -> None:
-        work = self._workspace, run.vops, 0, run.first, run.macroblocks, run.blocks
+        work = self._workspace, run.vops, run.first, run.macroblocks, run.blocks
         if run.vops[0]["quarter_sample"]:
-            quarter_sample_motion(*work, self._past, self._future, self._frame)
+            quarter_sample_motion(*work, self._older, self._newer, self._frames)
         else:
-            half_sample_motion(*work, self._past, self._future, self._frame)
+            half_sample_motion(*work, self._older, self._newer, self._frames)
         self._remaining -= len(run.macroblocks)
         if not self._remaining:
-            self.out.put((run.vops, (self._frame,)))
+            self.out.put((run.vops, (self._frames[0],)))
 
     @fr.action
     def begin(self, run: Run, references: References) -> None:
         vop = run.vops[0]
         shape = frame_shape(vop["columns"], vop["rows"])
-        self._future = or_grey(references.newer, shape)
-        self._past = (
-            or_grey(references.older, shape) if vop["coding_type"] == B_VOP else self._future
-        )
-        self._frame = np.empty(shape, np.uint8)
+        self._older = or_grey(references.older, shape)
+        self._newer = or_grey(references.newer, shape)
+        frame = np.empty(shape, np.uint8)
+        self._frames = frame, frame, frame, frame, frame, frame, frame, frame
         self._remaining = vop["columns"] * vop["rows"]
         self.resume(run)

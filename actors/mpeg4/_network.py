@@ -5,12 +5,18 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import _native_stages as native
+from flowrt.actors.mpeg4._dequantise import dequantise
 from flowrt.actors.mpeg4._headers import Headers
+from flowrt.actors.mpeg4._idct import idct
+from flowrt.actors.mpeg4._loading import expect
+from flowrt.actors.mpeg4._motion import half_sample_motion
+from flowrt.actors.mpeg4._parse import parse_combined_vops
 from flowrt.actors.mpeg4._parser import Parse
 from flowrt.actors.mpeg4._seek import Seek
-from flowrt.actors.mpeg4._split import Split
+from flowrt.actors.mpeg4._split import Split, find_start_codes
 from flowrt.actors.mpeg4._stages import Dequantise, Idct, Motion
 from flowrt.actors.mpeg4._store import Store, no_references
+from flowrt.actors.mpeg4._vop_header import read_headers
 
 Grain: TypeAlias = Literal["batch", "picture", "row", "macroblock"]
 
@@ -31,6 +37,9 @@ def decoder(*, grain: Grain = "batch", start: float = 0, strict: bool = False) -
         raise fr.InputError(f"The grain is one of {', '.join(get_args(Grain))}, not {grain!r}.")
     if not 0 <= start < math.inf:
         raise fr.InputError(f"The start must be 0 seconds or more, not {start:g}.")
+    expect(
+        find_start_codes, read_headers, parse_combined_vops, dequantise, idct, half_sample_motion
+    )
     seek = [Seek(start)] if start else []
     parse = Parse(batched=grain == "batch", strict=strict)
     front: list[Any] = [Split(), Headers(start), *seek, parse]
@@ -45,11 +54,11 @@ def decoder(*, grain: Grain = "batch", start: float = 0, strict: bool = False) -
         stages, lanes = [native.Dequantise(), native.Idct(), native.Motion()], (1, 1, 1)
     else:
         stages, lanes = [Dequantise(), Idct(), Motion()], (0, 0, 1)
-    dequantise, idct, motion = (stage.on_lane(n) for stage, n in zip(stages, lanes, strict=True))
+    *residuals, motion = (stage.on_lane(lane) for stage, lane in zip(stages, lanes, strict=True))
     store = Store().on_lane(1)
 
-    net.connect(source, dequantise, idct, capacity=capacity)
-    net.connect(idct, motion.run, capacity=2 * capacity)  # Between the lanes.
+    net.connect(source, *residuals, capacity=capacity)
+    net.connect(residuals[-1], motion.run, capacity=2 * capacity)  # Between the lanes.
     net.connect(motion, store, capacity=1)
     net.connect(store.references, motion.references, capacity=1, initial=[no_references()])
     net.expose(packets=front[0].packet, out=store.out)

@@ -7,8 +7,13 @@ from flowrt.actors.mpeg4._dequantise import DEQUANTISER, dequantise
 from flowrt.actors.mpeg4._idct import idct
 from flowrt.actors.mpeg4._layout import frame_shape, or_grey
 from flowrt.actors.mpeg4._loading import load
-from flowrt.actors.mpeg4._motion import WORKSPACE, half_sample_motion, quarter_sample_motion
-from flowrt.actors.mpeg4._tokens import B_VOP, Built, References, Run
+from flowrt.actors.mpeg4._motion import (
+    FRAMES_A_CALL,
+    WORKSPACE,
+    half_sample_motion,
+    quarter_sample_motion,
+)
+from flowrt.actors.mpeg4._tokens import Built, References, Run
 
 
 class Dequantise(fr.Actor):
@@ -65,15 +70,12 @@ class Motion(fr.Actor):
         compensate = quarter_sample_motion if layer["quarter_sample"] else half_sample_motion
         load(compensate)
         shape = frame_shape(int(layer["columns"]), int(layer["rows"]))
-        older, newer = (or_grey(reference, shape) for reference in references)
-        frames, used = [], 0
-        for index, coding_type in enumerate(vops["coding_type"].tolist()):
-            frame = self._pool.empty(shape, np.uint8)
-            past = older if coding_type == B_VOP else newer
-            used += compensate(
-                self._workspace, vops, index, 0, macroblocks, blocks[used:], past, newer, frame
-            )
-            if coding_type != B_VOP:
-                older, newer = newer, frame
-            frames.append(frame)
+        references = References(*(or_grey(reference, shape) for reference in references))
+        frames = [self._pool.empty(shape, np.uint8) for _ in range(len(vops))]
+        for start in range(0, len(vops), FRAMES_A_CALL):
+            some = slice(start, start + FRAMES_A_CALL)
+            targets = tuple((frames[some] * FRAMES_A_CALL)[:FRAMES_A_CALL])
+            rest = macroblocks[start * len(macroblocks) // len(vops) :]
+            used = compensate(self._workspace, vops[some], 0, rest, blocks, *references, targets)
+            blocks, references = blocks[used:], references.after(vops[some], frames[some])
         self.out.put((vops, frames))

@@ -55,11 +55,8 @@ class Store(fr.Actor):
     def keep(self, built: Built) -> None:
         vops, frames = built
         headers = vops["coding_type"].tolist(), vops["low_delay"].tolist()
-        for frame, picture, coding_type, low_delay in zip(
-            frames, _pictures(vops, frames), *headers, strict=True
-        ):
+        for picture, coding_type, low_delay in zip(_pictures(vops, frames), *headers, strict=True):
             if coding_type != B_VOP:
-                self._references = References(self._references.newer, frame)
                 self._release()
             if picture is None:
                 continue
@@ -67,6 +64,7 @@ class Store(fr.Actor):
                 self.out.put(picture)
             else:
                 self._waiting = picture
+        self._references = self._references.after(vops, frames)
         self.references.put(self._references)
 
     def finish(self) -> None:

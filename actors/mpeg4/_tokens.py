@@ -149,6 +149,12 @@ class References(NamedTuple):
     older: Frame
     newer: Frame
 
+    def after(self, vops: Vops, frames: Sequence[Frame]) -> "References":
+        """Those that hold once `vops` have been decoded into `frames`."""
+        decoded = zip(frames, vops["coding_type"].tolist(), strict=True)
+        *_, older, newer = *self, *(frame for frame, coding_type in decoded if coding_type != B_VOP)
+        return References(older, newer)
+
 
 Built: TypeAlias = tuple[Vops, Sequence[Frame]]
 """Whole VOPs of one layer, in decoding order, and their frames."""

@@ -11,6 +11,7 @@ from flowrt.kernels._compile import (
     kernel,
     reads,
     scalar,
+    several,
     subroutine,
     writes,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "kernel",
     "reads",
     "scalar",
+    "several",
     "simd",
     "subroutine",
     "writes",

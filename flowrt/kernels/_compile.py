@@ -46,6 +46,11 @@ def scalar(dtype: DTypeLike) -> types.Type:
     return numba.from_dtype(np.dtype(dtype))
 
 
+def several(item: types.Type, count: int) -> types.Type:
+    """The type of a tuple of `count` items of one type."""
+    return types.UniTuple(item, count)
+
+
 def kernel(*parameters: types.Type) -> Callable[[Function], Function]:
     """Compile a function that takes `parameters`, releases the GIL, and is cached on disk.
 

@@ -10,8 +10,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _Unlinked:
-    """Stands for the code generator where Numba would tell the machine code about Python."""
+class _Codeless:
+    """A code generator that skips giving a function its environment, as there is no code yet."""
 
     def __init__(self, codegen: Any) -> None:
         self._codegen = codegen
@@ -26,7 +26,7 @@ class _Unlinked:
 class _IntermediateLibrary(JITCodeLibrary):
     @property
     def codegen(self) -> Any:
-        return _Unlinked(self._codegen)
+        return _Codeless(self._codegen)
 
     def _optimize_functions(self, module: Any) -> None:
         # This much is worth doing once, before the function is copied to each of its callers.
@@ -50,5 +50,6 @@ class HelperCompiler(Compiler):
     """Numba's pipeline, for a function that only compiled code calls."""
 
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _IntermediateLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
+        library: Any = _IntermediateLibrary
+        self.state.library = library(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)  # type: ignore[no-untyped-call]

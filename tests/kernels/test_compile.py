@@ -7,11 +7,12 @@ import sys
 import pytest
 
 HELPER = """
-from flowrt.kernels import inline
+from flowrt.kernels import subroutine
+from constants import STEP
 
-@inline
+@subroutine
 def step():
-    return {step}
+    return STEP
 """
 
 PROGRAM = """
@@ -38,9 +39,10 @@ for start, at in zip(sys.argv[1::2], sys.argv[2::2]):
 @pytest.fixture
 def run(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
+    (tmp_path / "helper.py").write_text(HELPER)
 
     def run(*indices, step=1, checked=False):
-        (tmp_path / "helper.py").write_text(HELPER.format(step=step))
+        (tmp_path / "constants.py").write_text(f"STEP = {step}")
         command = [sys.executable, "-B", "program.py", *map(str, indices)]
         env = os.environ | {"FLOWRT_CHECK_BOUNDS": str(int(checked))}
         return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
@@ -48,8 +50,9 @@ def run(tmp_path):
     return run
 
 
-def test_the_cache_holds_until_a_helper_in_another_file_changes(run):
+def test_the_cache_holds_until_a_file_that_it_reaches_changes(run, tmp_path):
     assert run(0, 0) == ["compiled", "2"]
+    (tmp_path / "unrelated.py").write_text("STEP = 9")
     assert run(0, 0) == ["2"]
     assert run(0, 0, step=5) == ["compiled", "6"]
 

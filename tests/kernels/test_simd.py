@@ -89,6 +89,36 @@ def test_reinterpret_repeat_and_splat():
     )
 
 
+def test_where_and_absolute():
+    a, b = operands(np.int16)
+    expected = np.where(a & 1, abs(b), np.where(a & 2, 5, a)).astype(np.int16)
+    check(lambda a, b: simd.where(a & 1, simd.absolute(b), simd.where(a & 2, 5, a)), a, b, expected)
+
+
+def test_shuffler_part_and_total():
+    a, b = operands(np.int16)
+    picks = [31, 0, 0, 17, 5, 6, 20, 15]
+    pick = simd.shuffler(picks)
+    expected = np.concatenate([a, b])[picks] + a[3:11] + b.sum(dtype=np.int16)
+    check(
+        lambda a, b: pick(simd.concatenate(a, b)) + simd.part(a, 3, 8) + simd.total(b),
+        a,
+        b,
+        expected,
+    )
+
+
+def test_gather_and_a_prefetch_far_outside():
+    @numba.njit
+    def fetch(table, indices, out):
+        simd.prefetch(table, 1 << 40)
+        simd.store(out, 0, simd.gather(table, simd.load(indices, 0, 4)))
+
+    table, out = np.arange(100, 140, dtype=np.uint8), np.zeros(4, np.uint8)
+    fetch(table, np.array([39, 0, 7, 7], np.int32), out)
+    assert out.tolist() == [139, 100, 107, 107]
+
+
 def test_any_set_and_unaligned_loads():
     any_set = numba.njit(lambda array, index: simd.any_set(simd.load(array, index, 16)))
     array = np.zeros((4, 10), np.int16)
@@ -109,8 +139,9 @@ def test_load_big_endian():
         lambda a, frozen: simd.load(a[::2], 0, 8),
         lambda a, frozen: simd.store(frozen, 0, simd.load(a, 0, 8)),
         lambda a, frozen: simd.store(a, 0, simd.splat(0, np.int16, 8)),
+        lambda a, frozen: simd.any_set(simd.part(simd.load(a, 0, 8), 4, 5)),
     ],
-    ids=["lanes differ", "not contiguous", "read-only", "types differ"],
+    ids=["lanes differ", "not contiguous", "read-only", "types differ", "no such lane"],
 )
 def test_misuse_does_not_compile(misuse):
     with pytest.raises(TypingError):

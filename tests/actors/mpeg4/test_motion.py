@@ -3,9 +3,14 @@
 import numpy as np
 import pytest
 
-from flowrt.actors.mpeg4._layout import BORDER, frame_shape, visible_windows
+from flowrt.actors.mpeg4._layout import BORDER, BORDER_LINES, frame_shape, visible_windows
 from flowrt.actors.mpeg4._loading import load
-from flowrt.actors.mpeg4._motion import WORKSPACE, half_sample_motion, quarter_sample_motion
+from flowrt.actors.mpeg4._motion import (
+    FRAMES_A_CALL,
+    WORKSPACE,
+    half_sample_motion,
+    quarter_sample_motion,
+)
 from flowrt.actors.mpeg4._tokens import (
     B_VOP,
     BACKWARD,
@@ -39,9 +44,9 @@ def header(**fields):
 
 
 def bordered(planes):
-    y, *chrominance = planes
-    halves = [np.pad(plane, BORDER // 2, "edge") for plane in chrominance]
-    return np.block([[np.pad(y, BORDER, "edge")], halves])
+    (y, *chrominance), border = planes, np.array([[BORDER_LINES], [BORDER]])
+    halves = [np.pad(plane, border // 2, "edge") for plane in chrominance]
+    return np.block([[np.pad(y, border, "edge")], halves])
 
 
 def random_planes(rng):
@@ -52,10 +57,10 @@ def compensate(vops, macroblocks, blocks, past, future, run_length=COLUMNS * ROW
     kernel = quarter_sample_motion if vops["quarter_sample"] else half_sample_motion
     load(kernel)
     workspace, frame = np.zeros(1, WORKSPACE), np.full(frame_shape(COLUMNS, ROWS), 99, np.uint8)
-    frames, used = (bordered(past), bordered(future), frame), 0
+    frames, used = (bordered(past), bordered(future), (frame,) * FRAMES_A_CALL), 0
     for first in range(0, len(macroblocks), run_length):
         run = macroblocks[first : first + run_length]
-        used += kernel(workspace, vops, 0, first, run, blocks[used:], *frames)
+        used += kernel(workspace, vops, first, run, blocks[used:], *frames)
     assert used == macroblocks["block_count"].sum()
     return frame
 
@@ -214,11 +219,9 @@ def test_frames_and_their_borders_equal_the_twins(quarter, kind, reach):
         coarse_field_chroma=rng.integers(2),
     )
     modes = [FORWARD, BACKWARD, BIDIRECTIONAL] if is_b_vop else [FORWARD] * 5 + [INTRA]
-    work = (
-        *random_run(rng, modes, [WHOLE, QUARTERS, FIELDS], reach),
-        random_planes(rng),
-        random_planes(rng),
-    )
+    future = random_planes(rng)
+    past = random_planes(rng) if is_b_vop else future
+    work = *random_run(rng, modes, [WHOLE, QUARTERS, FIELDS], reach), past, future
     expected = bordered(twin(vops, *work))
     for run_length in (COLUMNS * ROWS, COLUMNS, 1):
         np.testing.assert_array_equal(compensate(vops, *work, run_length), expected)
