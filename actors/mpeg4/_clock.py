@@ -25,6 +25,8 @@ CLOCK = np.dtype(
         ("period", np.float64),  # the latest time from one picture to the next
         ("tick_offset", np.float64),  # what makes a time of ticks, and of a stamp
         ("stamp_offset", np.float64),
+        ("lead", np.float64),  # see `catch_up`
+        ("has_lead", np.bool_),
     ],
     align=True,
 )
@@ -38,6 +40,12 @@ def set_time_code(clock: Record, seconds: int) -> None:
     if clock.is_running and not clock.has_time_code:  # The stream was joined after it began.
         clock.tick_offset -= seconds - clock.whole_seconds[1]
     clock.whole_seconds[1], clock.has_time_code = seconds, True
+
+
+@inline
+def start_clock(clock: Record) -> None:
+    """Begin as if a reference at time 0 had been lost, so that B-VOPs can follow it."""
+    clock.is_running, clock.period, clock.tick_offset = True, 3 * _USUAL_PERIOD, -math.inf
 
 
 @inline
@@ -66,6 +74,25 @@ def time_reference(clock: Record, seconds: int, increment: int, stamp: float, tr
         clock.stamp_offset = time - stamp
     clock.times[0], clock.times[1] = latest, time
     return time
+
+
+@inline
+def catch_up(clock: Record, place: float) -> float:
+    """The latest reference's time, moved on if its `place` in the file shows dropped frames.
+
+    Xvid's ticks do not count those. A reference is stored a fixed while after the one before it
+    is shown, and the first such pair tells how long.
+    """
+    earlier, time = clock.times[0], clock.times[1]
+    if time > earlier and not math.isnan(place):
+        if not clock.has_lead:
+            clock.lead, clock.has_lead = place - earlier, True
+        if place - clock.lead > time + clock.period / 2:
+            clock.times[0] = place - clock.lead
+            clock.times[1] = clock.times[0] + time - earlier
+            clock.tick_offset += clock.times[1] - time
+    moved: float = clock.times[1]
+    return moved
 
 
 @inline

@@ -5,7 +5,7 @@ have them are those that FFmpeg allows for.
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from flowrt.actors.mpeg4._tokens import BY_TABLE, TO_ODD, TOWARDS_ZERO, Boxed
 
@@ -17,8 +17,7 @@ _OLDEST_LAVC, _MODERN_LAVC = 4600, 1 << 20
 _XVID_TAGS = ("XVID", "XVIX", "RMP4", "ZMP4", "SIPP")
 
 
-@dataclass
-class Encoder:
+class Encoder(NamedTuple):
     """The builds that a stream's user data has named so far."""
 
     xvid: int | None = None
@@ -26,17 +25,16 @@ class Encoder:
     lavc: int | None = None
     packs_b_vops: bool = False
 
-    def read(self, user_data: bytes) -> None:
+    def updated(self, user_data: bytes) -> "Encoder":
         if found := _DIVX.match(user_data):
-            self.divx, self.packs_b_vops = (int(found[1]), int(found[2])), bool(found[3])
-        elif found := _XVID.match(user_data):
-            self.xvid = int(found[1])
-        elif found := _OLD_LAVC.match(user_data):
-            self.lavc = int(found[1] or found[2])
-        elif _LAVC.match(user_data):
-            self.lavc = _MODERN_LAVC
-        elif user_data.rstrip(b"\0") == b"ffmpeg":
-            self.lavc = _OLDEST_LAVC
+            return self._replace(divx=(int(found[1]), int(found[2])), packs_b_vops=bool(found[3]))
+        if found := _XVID.match(user_data):
+            return self._replace(xvid=int(found[1]))
+        if found := _OLD_LAVC.match(user_data):
+            return self._replace(lavc=int(found[1] or found[2]))
+        if _LAVC.match(user_data):
+            return self._replace(lavc=_MODERN_LAVC)
+        return self._replace(lavc=_OLDEST_LAVC) if user_data.rstrip(b"\0") == b"ffmpeg" else self
 
     @property
     def is_divx_413(self) -> bool:

@@ -53,7 +53,7 @@ class Headers(fr.Actor):
         self._sequence["start"], self._sequence["stamp"] = start, np.nan
         self._layer: Layer | None = None
         self._encoder, self._track, self._is_bt709 = Encoder(), Track(), False
-        self._headers: dict[int, bytes] = {}  # the latest of each start code, as most are repeats
+        self._latest_layer = b""  # Most headers are repeats, and are passed over quickly.
         self._is_refused = False
         self._waiting: list[Units] = []  # for the first layer
         self._waiting_bytes = 0
@@ -93,6 +93,8 @@ class Headers(fr.Actor):
     def _read_units(self, units: Units) -> None:
         self._data, unit = units.data, 0
         while unit < len(units.stamps):
+            if not len(self._vops):
+                self._vops = np.empty(_MOST_VOPS, VOP)
             room = self._vops[self._filled :]
             unit, outcome, count = read_headers(self._sequence, *units[:3], unit, room)
             self._filled += 0 if self._is_refused else count
@@ -126,22 +128,21 @@ class Headers(fr.Actor):
 
     def _read_long_header(self, code: int, header: bytes) -> None:
         if code in LAYER_CODES:
-            code = LAYER_CODES[0]
             self._sequence["clock"]["frame_ticks"] = 0
-        if self._headers.get(code) == header:
+            if header != self._latest_layer:
+                layer = _layer.parse_layer(bits := Bits(header))
+                if bits.lacks_markers and self._layer is not None:
+                    raise DamagedError("a marker bit is missing")
+                self._begin_layer(layer)
+                self._latest_layer = header
             return
-        if code in LAYER_CODES:
-            bits = Bits(header)
-            layer = _layer.parse_layer(bits)
-            if bits.lacks_markers and self._layer is not None:
-                raise DamagedError("a marker bit is missing")
-            self._begin_layer(layer)
-        elif code == USER_DATA_CODE:
-            self._encoder.read(header)
+        before = self._encoder, self._is_bt709
+        if code == USER_DATA_CODE:
+            self._encoder = self._encoder.updated(header)
         elif code == VISUAL_OBJECT_CODE:
             self._is_bt709 = _layer.uses_bt709(Bits(header))
-        self._headers[code] = header
-        self._describe_vops()
+        if (self._encoder, self._is_bt709) != before:
+            self._describe_vops()
 
     def _refuse(self, tool: str, *, is_lasting: bool) -> None:
         if self._layer is None:
@@ -149,13 +150,14 @@ class Headers(fr.Actor):
             raise fr.InputError(message) from None
         # One wrong bit in a later header looks like a new tool, and must not cost every picture.
         self._send(f"VOPs are skipped while their header calls for {tool}")
-        self._headers.pop(LAYER_CODES[0], None)
+        self._latest_layer = b""
         self._is_refused = is_lasting
 
     def _begin_layer(self, layer: Layer) -> None:
         self._send()
-        state, size = self._sequence[0], ["width", "height"]
-        if self._is_refused or layer.vop[size] != self._sequence["layer"][size]:
+        state = self._sequence[0]
+        is_resized = any(layer.vop[side] != state["layer"][side] for side in ("width", "height"))
+        if self._is_refused or is_resized:
             state["references"] = 0
         self._layer, self._is_refused = layer, False
         state["clock"]["resolution"] = layer.time_resolution
@@ -175,20 +177,19 @@ class Headers(fr.Actor):
         if not vop["short_header"]:
             is_bare = self._layer.object_type == 0 and self._layer.low_delay is None
             encoder.set_habits(vop, track.tag, has_bare_layer=is_bare)
-        vop["bt709"] = self._is_bt709
+        vop["bt709"] = self._is_bt709 or track.is_bt709
         if track.rate:
             vop["rate"] = track.rate.as_integer_ratio()
         if track.aspect:
             vop["aspect_width"], vop["aspect_height"] = track.aspect.as_integer_ratio()
-        if vop != self._sequence["layer"]:
-            self._send()
-            self._sequence["layer"] = vop
+        self._send()
+        self._sequence["layer"] = vop
         state["is_divx_413"], state["is_packed"] = encoder.is_divx_413, encoder.packs_b_vops
         state["reorders"] |= encoder.packs_b_vops
         state["has_display_times"] = track.has_display_times
 
     def _send(self, fault: str = "") -> None:
-        vops, self._filled = self._vops[: self._filled].copy(), 0
+        vops, self._vops, self._filled = self._vops[: self._filled], self._vops[self._filled :], 0
         if self._layer is not None and self._layer.warping_points is not None:
             fault = self._set_warps(self._layer, vops) or fault
         if len(vops) or fault:

@@ -44,7 +44,7 @@ def _parser(parse_packet: Callable[..., int]) -> Parser:
         batch: Macroblocks,
         blocks: Blocks,
     ) -> tuple[int, int]:
-        """Fill `batch` with the macroblocks of `vops`, and `blocks`, which has room for all six.
+        """Fill `batch` with the macroblocks of `vops`, and `blocks`, which has one to spare.
 
         `kept` holds the latest reference's macroblocks from call to call, for the B-VOPs.
         Returns the number of blocks used, and of VOPs damaged.
@@ -69,7 +69,7 @@ def _parser(parse_packet: Callable[..., int]) -> Parser:
                 start = next_packet(state, vop, data, start, stop, macroblocks)
             state.damaged[index] = state.is_faulty
             faults += state.is_faulty
-        if reference >= 0:
+        if reference >= 0 and not vops[reference].low_delay:
             for number in range(count):
                 kept[number] = batch[reference * count + number]
         return state.used, faults

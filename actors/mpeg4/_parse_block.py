@@ -1,11 +1,13 @@
 """The block layer: a block's DC difference and its run-length coded levels (6.2.8, 7.4.1)."""
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 from flowrt.actors.mpeg4 import _tables
 from flowrt.actors.mpeg4._bits import differential, failure, lookup_table, top, window
-from flowrt.actors.mpeg4._tokens import PLACES, Block, Bytes
+from flowrt.actors.mpeg4._tokens import PLACES, Blocks, Bytes
 from flowrt.kernels import inline, simd, subroutine
 
 # The kinds of block, each with its own codes. An event is a run of zeros and then a level.
@@ -18,6 +20,10 @@ _CODEWORDS = (
     _tables.INTER_TCOEF,
 )
 _EVENT = "last", "run", "level"
+_INVALID = 0, 0, 64, 0  # Its run leaves any block.
+
+Span: TypeAlias = tuple[int, int]
+"""The first of some blocks, and the one after the last."""
 
 
 def _with_signs(codewords: dict[str, tuple[int, int, int]]) -> dict[str, tuple[int, int, int]]:
@@ -39,7 +45,7 @@ def _escape_offsets() -> tuple[NDArray[np.int8], NDArray[np.int8]]:
 
 
 # Nearly every event is found, sign and all, in a table that stays in the nearest cache.
-_COMMON_BITS, _CODE_BITS, _REVERSIBLE_BITS = 11, 12, 15
+_COMMON_BITS, _CODE_BITS, _REVERSIBLE_BITS = 10, 12, 15
 _COMMON = np.stack([lookup_table(_with_signs(each), _COMMON_BITS, *_EVENT) for each in _CODEWORDS])
 _TCOEF = np.stack([lookup_table(each, _CODE_BITS, *_EVENT) for each in _CODEWORDS[:2]])
 _LMAX, _RMAX = _escape_offsets()
@@ -75,8 +81,8 @@ _PLACES = np.array(
 
 
 @inline
-def clear(block: Block) -> None:
-    simd.store(block, 0, simd.splat(0, np.int16, 64))
+def clear(blocks: Blocks, block: int) -> None:
+    simd.store(blocks, 64 * block, simd.splat(0, np.int16, 64))
 
 
 @inline
@@ -99,14 +105,14 @@ def _reversible_event(bits: int, kind: int) -> tuple[int, int, int, int]:
         return code.length + 1, event[0] + 0, event[1] + 0, level
     # 00001, last, 6 bits of run, a marker, 11 of level, 10000, and the sign.
     if top(bits, 5) != 0b00001 or bits << 12 >= 0 or top(bits << 24, 5) != 0b10000:
-        return 0, 0, 0, 0
+        return _INVALID
     level = top(bits << 13, 11)
     return 30, top(bits << 5, 1), top(bits << 6, 6), -level if bits << 29 < 0 else level
 
 
 @subroutine
 def _rare_event(bits: int, kind: int) -> tuple[int, int, int, int]:
-    """The length, last, run and level of a long or escaped event; length 0 if it is invalid."""
+    """The length, last, run and level of a long or escaped event."""
     if REVERSIBLE_INTER_BLOCK <= kind <= REVERSIBLE_INTRA_BLOCK:
         return _reversible_event(bits, kind)
     before, more_level, more_run = 0, False, False
@@ -114,10 +120,11 @@ def _rare_event(bits: int, kind: int) -> tuple[int, int, int, int]:
         bits <<= _ESCAPE_BITS
         if kind == SHORT_BLOCK:  # Last, 6 bits of run, and 8 of level.
             level = (bits << 7) >> 56
-            return _ESCAPE_BITS + 15 if level else 0, top(bits, 1), top(bits << 1, 6), level
+            event = _ESCAPE_BITS + 15, top(bits, 1), top(bits << 1, 6), level
+            return event if level else _INVALID
         if top(bits, 2) == 0b11:  # Last, 6 bits of run, and 12 of level between two markers.
-            length = _ESCAPE_BITS + 23 if bits << 9 < 0 and bits << 22 < 0 else 0
-            return length, top(bits << 2, 1), top(bits << 3, 6), (bits << 10) >> 52
+            event = _ESCAPE_BITS + 23, top(bits << 2, 1), top(bits << 3, 6), (bits << 10) >> 52
+            return event if bits << 9 < 0 and bits << 22 < 0 else _INVALID
         more_level, more_run = bits >= 0, bits < 0
         bits <<= 2 if more_run else 1
         before = _ESCAPE_BITS + (2 if more_run else 1)
@@ -125,7 +132,7 @@ def _rare_event(bits: int, kind: int) -> tuple[int, int, int, int]:
     table = INTRA_BLOCK if kind == INTRA_BLOCK else INTER_BLOCK
     code = _TCOEF[table, top(bits, _CODE_BITS)]
     if code.length == 0:
-        return 0, 0, 0, 0
+        return _INVALID
     run = code.run + (_RMAX[table, code.last, code.level] + 1 if more_run else 0)
     level = code.level + (_LMAX[table, code.last, code.run] if more_level else 0)
     sign = -1 if bits << code.length < 0 else 1
@@ -133,9 +140,15 @@ def _rare_event(bits: int, kind: int) -> tuple[int, int, int, int]:
 
 
 @inline
-def parse_levels(data: Bytes, position: int, kind: int, scan: int, first: int, block: Block) -> int:
-    """Read events into a cleared `block` from index `first` on; return the next position."""
-    index = first
+def parse_levels(
+    data: Bytes, position: int, kind: int, scan: int, index: int, blocks: Blocks, span: Span
+) -> int:
+    """Read the events of a `span` of blocks: the first, which is cleared, from `index` on.
+
+    Returns the next position. One loop goes through all the blocks, as a branch at the end of each
+    would be mispredicted. So each event clears the block after its own, which must exist.
+    """
+    block, end = span
     bits = window(data, position)
     while True:
         # Loading before the codeword's length is known keeps the load off the critical path.
@@ -145,14 +158,13 @@ def parse_levels(data: Bytes, position: int, kind: int, scan: int, first: int, b
         length, last, run, level = code.length + 0, code.last + 0, code.run + 0, code.level + 0
         if length == 0:
             length, last, run, level = _rare_event(whole, kind)
-            if length == 0:
-                return failure(data)
         bits = whole << length
         position += length
         index += run
         if index > 63:
             return failure(data)
-        block[_PLACES[scan, index & 63]] = level
-        if last:
+        simd.store(blocks, 64 * block + _PLACES[scan, index & 63], simd.splat(level, np.int16, 1))
+        clear(blocks, block + 1)
+        block, index = block + last, (index + 1) & (last - 1)
+        if block == end:
             return position
-        index += 1

@@ -9,14 +9,15 @@ from flowrt.actors.mpeg4._parse_block import (
     SHORT_BLOCK,
     clear,
     parse_intra_dc,
+    parse_levels,
 )
 from flowrt.actors.mpeg4._parse_macroblock import (
     has_dc_vlc,
+    intra_scan,
     keep_intra_blocks,
     parse_cbpy,
     parse_dquant,
     parse_inter_blocks,
-    parse_intra_levels,
     parse_mb_type,
     parse_not_coded,
     parse_short_dc,
@@ -63,16 +64,16 @@ def _parse_intra_blocks(
     blocks: Blocks,
 ) -> int:
     kind = SHORT_BLOCK if vop.short_header else INTRA_BLOCK
+    scan, first = intra_scan(vop, macroblock), 1 if dc_vlc else 0
     for index in range(6):
-        block = blocks[state.used + index]
-        clear(block)
+        block = state.used + index
+        clear(blocks, block)
         if vop.short_header:
-            position, block[0] = parse_short_dc(data, position)
+            position, blocks[block, 0] = parse_short_dc(data, position)
         elif dc_vlc:
-            position, block[0] = parse_intra_dc(data, position, index)
+            position, blocks[block, 0] = parse_intra_dc(data, position, index)
         if macroblock.pattern & (32 >> index):
-            first = 1 if dc_vlc else 0
-            position = parse_intra_levels(vop, data, position, kind, first, macroblock, block)
+            position = parse_levels(data, position, kind, scan, first, blocks, (block, block + 1))
     keep_intra_blocks(state, macroblock)
     return position
 

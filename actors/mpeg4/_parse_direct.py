@@ -72,7 +72,7 @@ def set_direct_vectors(
         _set_field_vectors(vop, colocated, difference, macroblock)
         return
     whole, has_four = simd.load(colocated.vectors, 0, 8), colocated.division == QUARTERS
-    if _loses_last_vector(vop, future, number) and has_four:
+    if has_four and _loses_last_vector(vop, future, number):
         whole &= simd.load(_FIRST_THREE, 0, 8)
     forward, backward = _divide(whole, vop.shares[0], vop.shares[1], simd.repeat(difference, 4))
     simd.store(macroblock.vectors, 0, simd.concatenate(forward, backward))

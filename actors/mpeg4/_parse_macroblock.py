@@ -24,7 +24,6 @@ from flowrt.actors.mpeg4._tokens import (
     S_VOP,
     WARPED,
     WHOLE,
-    Block,
     Blocks,
     Bytes,
 )
@@ -111,17 +110,8 @@ def parse_short_dc(data: Bytes, position: int) -> tuple[int, int]:
 
 
 @inline
-def parse_intra_levels(
-    vop: Record,
-    data: Bytes,
-    position: int,
-    kind: int,
-    first: int,
-    macroblock: Record,
-    block: Block,
-) -> int:
-    scan = AS_SENT if macroblock.ac_pred else ALTERNATE_VERTICAL if vop.alternate_scan else ZIGZAG
-    return parse_levels(data, position, kind, scan, first, block)
+def intra_scan(vop: Record, macroblock: Record) -> int:
+    return AS_SENT if macroblock.ac_pred else ALTERNATE_VERTICAL if vop.alternate_scan else ZIGZAG
 
 
 @inline
@@ -142,10 +132,10 @@ def parse_inter_blocks(
     blocks: Blocks,
 ) -> int:
     """Read the blocks that a macroblock's pattern names; return the next position."""
+    if not macroblock.pattern:
+        return position
     scan = ALTERNATE_VERTICAL if vop.alternate_scan else ZIGZAG
-    first, count = state.used, _BITS_SET[macroblock.pattern]
+    first, count = state.used, _BITS_SET[macroblock.pattern & _ALL_BLOCKS]
+    clear(blocks, first)
     macroblock.block_count, state.used = count, first + count
-    for index in range(first, first + count):
-        clear(blocks[index])
-        position = parse_levels(data, position, kind, scan, 0, blocks[index])
-    return position
+    return parse_levels(data, position, kind, scan, 0, blocks, (first, first + count))

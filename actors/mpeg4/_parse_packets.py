@@ -131,6 +131,7 @@ def next_packet(
         is_gap = marker != 0 and number > state.number  # Whole packets are missing.
         first = max(min(state.number, number) - (0 if is_gap else _SUSPECT), state.settled)
         give_up(state, macroblocks, min(first, number), number)
+        state.row_end = 0
     state.number = state.packet_start = state.settled = number
     state.quantiser = quantiser
     return position

@@ -12,14 +12,15 @@ from flowrt.actors.mpeg4._parse_block import (
     REVERSIBLE_INTRA_BLOCK,
     clear,
     parse_intra_dc,
+    parse_levels,
 )
 from flowrt.actors.mpeg4._parse_macroblock import (
     has_dc_vlc,
+    intra_scan,
     keep_intra_blocks,
     parse_cbpy,
     parse_dquant,
     parse_inter_blocks,
-    parse_intra_levels,
     parse_mb_type,
     parse_not_coded,
 )
@@ -106,13 +107,13 @@ def _parse_blocks(
         if macroblock.mode != INTRA:
             position = parse_inter_blocks(state, vop, data, position, inter, macroblock, blocks)
             continue
-        first = 1 if state.has_dc[number] else 0
+        scan, first = intra_scan(vop, macroblock), 1 if state.has_dc[number] else 0
         for index in range(6):
-            block = blocks[state.used + index]
-            clear(block)
-            block[0] = state.dc[number, index] if first else 0
+            span = state.used + index, state.used + index + 1
+            clear(blocks, span[0])
+            blocks[span[0], 0] = state.dc[number, index] if first else 0
             if macroblock.pattern & (32 >> index):
-                position = parse_intra_levels(vop, data, position, intra, first, macroblock, block)
+                position = parse_levels(data, position, intra, scan, first, blocks, span)
         keep_intra_blocks(state, macroblock)
     return position
 

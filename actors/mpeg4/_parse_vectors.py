@@ -7,13 +7,29 @@ import numpy as np
 
 from flowrt.actors.mpeg4 import _tables
 from flowrt.actors.mpeg4._bits import failure, lookup_table, top, window
+from flowrt.actors.mpeg4._parse_state import MOST_MACROBLOCKS, column
 from flowrt.actors.mpeg4._tokens import FIELDS, FORWARD, QUARTERS, WARPED, Bytes, Macroblocks
 from flowrt.actors.mpeg4._warp import global_vector
 from flowrt.kernels import Record, inline, simd, subroutine
 
-_CODE_BITS = 12
+_COMMON_BITS, _CODE_BITS = 9, 12
 _MV_DATA = lookup_table(_tables.MV_DATA, _CODE_BITS, "magnitude")
+_NUMBER_MASK = MOST_MACROBLOCKS - 1  # Shows the compiler that an index is not negative.
 _LEAST, _MOST = -(1 << 15), (1 << 15) - 1
+
+
+def _whole_codes(fcode: int) -> dict[str, int]:
+    """The differences that are quick to find, by codeword, sign and residual together."""
+    codes, residuals = {"1": 0}, 1 << fcode >> 1
+    for word, magnitude in _tables.MV_DATA.items():
+        if 0 < magnitude * residuals < 128 and len(word) + fcode <= _COMMON_BITS:
+            for residual in range(residuals):
+                size, bits = (magnitude - 1) * residuals + residual + 1, f"{residuals + residual:b}"
+                codes |= {f"{word}0{bits[1:]}": size, f"{word}1{bits[1:]}": -size}
+    return codes
+
+
+_COMMON = np.stack([lookup_table(_whole_codes(n), _COMMON_BITS, "difference") for n in range(8)])
 
 
 @inline
@@ -30,13 +46,13 @@ def in_field_lines(vector: simd.Vector) -> simd.Vector:
 @inline
 def _component(bits: int, fcode: int) -> tuple[int, int]:
     """The length and value of one component's difference. The length is 0 if it is invalid."""
+    common = _COMMON[fcode & 7, top(bits, _COMMON_BITS)]
+    if common.length:
+        return common.length + 0, common.difference + 0
     code = _MV_DATA[top(bits, _CODE_BITS)]
     bits <<= code.length
-    residual_bits = fcode - 1
-    # Masks take the place of branches, which would be mispredicted half of the time.
-    moved, sign = -code.magnitude >> 63, bits >> 63
-    magnitude = ((code.magnitude - 1) << residual_bits) + top(bits << 1, residual_bits) + 1
-    return code.length + (fcode & moved), ((magnitude ^ sign) - sign) & moved
+    size = ((code.magnitude - 1) << (fcode - 1)) + top(bits << 1, fcode - 1) + 1
+    return code.length + fcode if code.length else 0, -size if bits < 0 else size
 
 
 @inline
@@ -60,8 +76,9 @@ def _median(a: simd.Vector, b: simd.Vector, c: simd.Vector) -> simd.Vector:
 
 @inline
 def _candidate(macroblocks: Macroblocks, number: int, block: int, valid: bool) -> simd.Vector:
-    vector = simd.load(macroblocks[number if valid else 0].vectors, 2 * block, 2)
-    return vector & (-1 if valid else 0)
+    """A block's vector, or zeros if it is not `valid`."""
+    mask = -1 if valid else 0
+    return simd.load(macroblocks[number & mask & _NUMBER_MASK].vectors, 2 * block, 2) & mask
 
 
 @inline
@@ -69,15 +86,15 @@ def _predict_upper(
     state: Record, vop: Record, macroblocks: Macroblocks, block: int, left: simd.Vector
 ) -> simd.Vector:
     """The prediction for block 0 or 1, whose other candidates are in the row above."""
-    above, column = state.number - vop.columns, state.number % vop.columns
+    above, across = state.number - vop.columns, column(state, vop)
     has_above = above >= state.packet_start
-    has_right = above + 1 >= state.packet_start and column + 1 < vop.columns
+    has_right = above + 1 >= state.packet_start and across + 1 < vop.columns
     right = _candidate(macroblocks, above + 1, 2, has_right)
     # A lone candidate stands for all three. FFmpeg leaves out the case that it is the one above,
     # which arises only in pictures one macroblock wide; we decode what it encodes.
     if not has_above and not has_right:
         return left
-    if not has_above and block == 0 and (column == 0 or state.number == state.packet_start):
+    if not has_above and block == 0 and (across == 0 or state.number == state.packet_start):
         return right
     return _median(left, _candidate(macroblocks, above, 2 + block, has_above), right)
 
@@ -100,11 +117,12 @@ def _parse_field_vectors(
     return position
 
 
-@inline
+@subroutine
 def set_global_vectors(state: Record, vop: Record, macroblock: Record) -> None:
-    row, column = divmod(state.number, vop.columns)
-    mean = pair(global_vector(vop, column, row, 0), global_vector(vop, column, row, 1))
-    simd.store(macroblock.vectors, 0, simd.repeat(mean, 4))
+    down, across = divmod(state.number, vop.columns)
+    for axis in range(2):
+        macroblock.vectors[FORWARD, 0, axis] = global_vector(vop, across, down, axis)
+    simd.store(macroblock.vectors, 0, simd.repeat(simd.load(macroblock.vectors, 0, 2), 4))
 
 
 @inline
@@ -119,8 +137,9 @@ def parse_vectors(
         set_global_vectors(state, vop, macroblock)
         return position
 
-    has_left = number > state.packet_start and number % vop.columns != 0
-    upper_right = 3 if has_left and macroblocks[number - 1].division == FIELDS else 1
+    has_left = number > state.packet_start and column(state, vop) != 0
+    is_by_field = vop.interlaced and has_left and macroblocks[number - 1].division == FIELDS
+    upper_right = 3 if is_by_field else 1
     left = _candidate(macroblocks, number - 1, upper_right, has_left)
     prediction = _predict_upper(state, vop, macroblocks, 0, left)
     if division == FIELDS:

@@ -46,7 +46,7 @@ class Parse(fr.Actor):
         room = self._batch * len(self._reference)
         macroblocks = self._macroblock_pool.empty(room, MACROBLOCK)
         macroblocks = macroblocks[: len(vops) * len(self._reference)]
-        blocks = self._block_pool.empty((6 * room, 64), np.int16)
+        blocks = self._block_pool.empty((6 * room + 1, 64), np.int16)
         data = self._coded.data
         used, faults = self._parse(self._state, vops, data, self._reference, macroblocks, blocks)
         if faults:
@@ -68,7 +68,7 @@ class Parse(fr.Actor):
         if size != self._size:
             self._size, self._reference = size, np.zeros(count, MACROBLOCK)
             if first["coding_type"] != I_VOP:
-                self._faults[0] = "the picture that it builds on is missing"
+                self._damage.note_gap("the picture that it builds on is missing")
         self._batch = min(max(BATCH_MACROBLOCKS // count, 1), self._most_vops)
         self._parse = parse_partitioned_vops if first["data_partitioned"] else parse_combined_vops
         load(self._parse)

@@ -63,9 +63,10 @@ class Split(fr.Actor):
     out = fr.Out[Units]()
 
     def __init__(self) -> None:
-        self._pending = bytearray()
-        self._searched = 0
-        self._stamp: float | None = None  # of the unit that the pending bytes begin with, if any
+        self._pool = fr.Pool()
+        self._buffer: Bytes = np.empty(PADDING, np.uint8)
+        self._size = self._searched = 0
+        self._stamp: float | None = None  # of the unit that the buffer begins with, if any
         self._is_short: bool | None = None
         self._track = Track()
         self._found = np.empty(0, np.int64)
@@ -76,37 +77,52 @@ class Split(fr.Actor):
     @fr.action
     def cut(self, packet: bytes | Packets) -> None:
         packets = packet if isinstance(packet, Packets) else Packets(packet)
-        self._track, before = packets.track, len(self._pending)
-        self._pending += packets.data
+        self._track, before = packets.track, self._size
+        self._append(np.frombuffer(packets.data, np.uint8))
         if self._is_short is None and not self._recognise():
             return
         starts = self._search()
-        if not len(starts):
-            kept = 0 if self._stamp is None else MAX_UNIT_BYTES
-            del self._pending[kept : 1 - _GLIMPSE]
-        else:
+        if len(starts):
             within = np.searchsorted(packets.starts, starts - before, "right") - 1
             self._send(starts, np.take(packets.times, within, mode="clip"))
-        self._searched = max(len(self._pending) - _GLIMPSE + 1, 0)
+        else:
+            self._shorten(0 if self._stamp is None else MAX_UNIT_BYTES)
+        self._searched = max(self._size - _GLIMPSE + 1, 0)
 
     def finish(self) -> None:
         self._is_short = bool(self._is_short)
         self.cut(Packets(b"", track=self._track))
-        self._send(np.array([len(self._pending)]), np.array([np.nan]))
+        self._send(np.array([self._size]), np.array([np.nan]))
+
+    def _append(self, data: Bytes) -> None:
+        size = self._size + len(data)
+        if size + PADDING > len(self._buffer):
+            held = self._buffer[: self._size]
+            # Room to spare, so that a unit that comes in many pieces is seldom moved.
+            self._buffer = self._pool.empty(size + size // 4 + PADDING, np.uint8)
+            self._buffer[: self._size] = held
+        self._buffer[self._size : size], self._size = data, size
+
+    def _shorten(self, most: int) -> None:
+        """Drop what is beyond `most` bytes, except the last few, which may begin a start code."""
+        if self._size >= most + _GLIMPSE:
+            last = self._buffer[self._size - _GLIMPSE + 1 : self._size].copy()
+            self._size = most
+            self._append(last)
 
     def _recognise(self) -> bool:
         """Find out whether the stream has short video headers, if enough of it has come."""
-        first = _FIRST_LAYER.search(self._pending, 0, _FIRST_LAYER_WITHIN)
-        if first or len(self._pending) >= _FIRST_LAYER_WITHIN:
+        head = self._buffer[: min(self._size, _FIRST_LAYER_WITHIN)].tobytes()
+        if (first := _FIRST_LAYER.search(head)) or len(head) == _FIRST_LAYER_WITHIN:
             # In a stream whose beginning is cut off, a resync marker could pass for one.
-            self._is_short = bool(first and first["short"] and self._pending.startswith(b"\0\0"))
+            self._is_short = bool(first and first["short"] and head.startswith(b"\0\0"))
         return self._is_short is not None
 
     def _search(self) -> NDArray[np.int64]:
-        most = (len(self._pending) - self._searched) // 3 + 1
+        most = (self._size - self._searched) // 3 + 1
         if len(self._found) < most:
             self._found = np.empty(2 * most, np.int64)
-        data = np.frombuffer(self._pending, np.uint8)
+        data = self._buffer[: self._size]
         count = find_start_codes(data, self._searched, bool(self._is_short), self._found)
         return self._found[:count].copy()
 
@@ -115,8 +131,9 @@ class Split(fr.Actor):
         if self._stamp is not None:
             starts, stamps = np.concatenate([[0], starts]), np.concatenate([[self._stamp], stamps])
         last, self._stamp = int(starts[-1]), float(stamps[-1])
-        data, self._pending = self._pending, self._pending[last:]
+        data, end = self._buffer, min(last + _GLIMPSE, self._size)
+        self._buffer, self._size = data[last : self._size].copy(), self._size - last
         if len(starts) > 1:
-            data[last + _GLIMPSE :] = bytes(PADDING)
-            samples = np.frombuffer(data, np.uint8)
-            self.out.put(Units(samples, starts, stamps[:-1], bool(self._is_short), self._track))
+            data[end : end + PADDING] = 0
+            units = data[: end + PADDING], starts, stamps[:-1], bool(self._is_short), self._track
+            self.out.put(Units(*units))

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from flowrt.actors.mpeg4 import _tables
 from flowrt.actors.mpeg4._bits import differential, lookup_table, top, window
-from flowrt.actors.mpeg4._clock import CLOCK, set_time_code, time_bidirectional, time_reference
+from flowrt.actors.mpeg4._clock import (
+    CLOCK,
+    catch_up,
+    set_time_code,
+    start_clock,
+    time_bidirectional,
+    time_reference,
+)
 from flowrt.actors.mpeg4._tokens import B_VOP, I_VOP, P_VOP, S_VOP, VOP, Boxed, Bytes, Vops
 from flowrt.kernels import Record, inline, kernel, reads, scalar, subroutine, writes
 
@@ -38,6 +45,7 @@ SEQUENCE = np.dtype(
         ("reorders", np.bool_),
         ("references", np.int64),  # up to 2
         ("follows_b_vop", np.bool_),
+        ("is_behind", np.bool_),  # the packets, by a B-VOP that was packed
         ("reference_increment", np.int64),
         ("stamp", np.float64),
         ("count", np.int64),
@@ -141,7 +149,8 @@ def _parse_vop(state: Record, data: Bytes, stamp: float, vop: Record) -> int:
         return BAD_HEADER
 
     follows_b_vop, state.follows_b_vop = state.follows_b_vop, kind == B_VOP
-    state.reorders |= kind == B_VOP or window(data, vop.end) >> 30 == _B_VOP_START
+    is_b_vop_next = window(data, vop.end) >> 30 == _B_VOP_START
+    state.reorders |= kind == B_VOP or is_b_vop_next
     vop.low_delay = not state.reorders
     trust = vop.low_delay or (state.has_display_times and not state.is_packed)
     if kind == B_VOP:
@@ -155,7 +164,11 @@ def _parse_vop(state: Record, data: Bytes, stamp: float, vop: Record) -> int:
     if not is_coded and (repeats_time or (follows_b_vop and state.is_packed)):
         return PASSED
     state.reference_increment = increment
+    if not state.clock.is_running and kind != I_VOP and is_b_vop_next:
+        start_clock(state.clock)
     vop.time = time_reference(state.clock, seconds, increment, stamp, trust)
+    if not trust and not state.has_display_times:
+        vop.time = catch_up(state.clock, stamp)
     return SENT if is_coded else PASSED
 
 
@@ -201,11 +214,16 @@ def _parse_unit(state: Record, data: Bytes, stamp: float, vop: Record) -> int:
         if code == GROUP_CODE:
             return _parse_group(state, data)
         if code != VOP_CODE:
-            is_wanted = code >> 4 == 2 or code == USER_DATA_CODE or code == VISUAL_OBJECT_CODE
+            is_wanted = code >> 4 == 2 or code in (USER_DATA_CODE, VISUAL_OBJECT_CODE)
             return LEFT_TO_PYTHON if is_wanted else PASSED
         # A packet's time is that of the first VOP in it.
         is_first, state.stamp = stamp != state.stamp, stamp
         outcome = _parse_vop(state, data, stamp if is_first else math.nan, vop)
+        # A packed B-VOP is decoded when the next packet comes. So FFmpeg and others give no
+        # picture for the last one, if the track ends without its placeholder.
+        state.is_behind = vop.coding_type == B_VOP and (state.is_behind or not is_first)
+        if state.is_behind and state.is_packed and window(data, vop.end) == 0:
+            return PASSED
     if outcome != SENT:
         return outcome
 

@@ -2,7 +2,7 @@
 
 from flowrt.actors.video._decode import read_video
 from flowrt.actors.video._encode import write_video
-from flowrt.actors.video._meter import Meter, Tally
+from flowrt.actors.video._meter import Meter
 from flowrt.actors.video._picture import Picture, to_rgb
 from flowrt.actors.video._read import ReadMpeg4
 from flowrt.actors.video._write import write_pictures
@@ -11,7 +11,6 @@ __all__ = [
     "Meter",
     "Picture",
     "ReadMpeg4",
-    "Tally",
     "read_video",
     "to_rgb",
     "write_pictures",

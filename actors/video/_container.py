@@ -18,9 +18,13 @@ log = structlog.get_logger()
 _CONTAINERS = "avi,mov,matroska,mpegts,mpeg,asf,ogg,flv,nut,rm,mxf,ivf"
 _RAW_STREAMS = "h263,h264,hevc,mpegvideo,yuv4mpegpipe"
 
+#: How ITU-T H.273 numbers the matrices.
+MATRIX_CODES = {"bt709": 1, "bt601": 6}
+
 # These time a packet by its place in the file, which with B-VOPs is not when it is shown.
 _TIMED_BY_PLACE = ("avi", "asf")
 _HIGHEST_USUAL_RATE = 60
+_BUFFER_BYTES = 1 << 17
 
 # Without these, a playlist disguised as a video makes FFmpeg open other files and addresses.
 _SELF_CONTAINED = {"protocol_whitelist": "none", "codec_whitelist": "none"}
@@ -31,7 +35,13 @@ def opened(source: Source, label: str) -> Any:
     formats = _RAW_STREAMS if _sniff.other_raw_codec(head) else _CONTAINERS
     options = _SELF_CONTAINED | {"format_whitelist": formats}
     try:
-        return av.open(source, "r", container_options=options, metadata_errors="ignore")
+        return av.open(
+            source,
+            "r",
+            buffer_size=_BUFFER_BYTES,
+            container_options=options,
+            metadata_errors="ignore",
+        )
     except av.FFmpegError:
         raise fr.InputError(f"{label} {_sniff.why_unreadable(head)}.") from None
 
@@ -87,9 +97,12 @@ def _described(container: Any, stream: Any) -> Track:
         tag = stream.codec_context.codec_tag
     except UnicodeDecodeError:
         tag = ""
-    has_display_times = container.format.name not in _TIMED_BY_PLACE
     return Track(
-        tag, rate if is_believable else None, stream.sample_aspect_ratio, has_display_times
+        tag,
+        rate if is_believable else None,
+        stream.sample_aspect_ratio,
+        is_bt709=stream.codec_context.colorspace == MATRIX_CODES["bt709"],
+        has_display_times=container.format.name not in _TIMED_BY_PLACE,
     )
 
 
@@ -114,4 +127,6 @@ def _mpeg4_track(tracks: list[Any], label: str) -> Any:
         if codec and codec.name in ("mpeg4", "h263"):
             return track
     name = f"{codecs[0].name} ({codecs[0].long_name})" if codecs[0] else "an unknown codec"
+    if codecs[0] and codecs[0].name.startswith("msmpeg4"):
+        name = f"{codecs[0].name} (Microsoft's codec, or DivX 3: not MPEG-4, for all its name)"
     raise _sniff.other_codec(label, f"video in {name}")

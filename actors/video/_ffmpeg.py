@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 import flowrt as fr
 from flowrt.actors.video import _container
+from flowrt.actors.video._container import MATRIX_CODES
 from flowrt.actors.video._picture import Picture
 from flowrt.actors.video._source import Source
 
@@ -22,8 +23,6 @@ LARGEST_SIDE = 8192
 
 #: Whole for the usual rates, and few enough for MPEG-4's 16 bits.
 _TICK = Fraction(1, 60_000)
-#: How ITU-T H.273 numbers the matrices.
-_MATRIX_CODES = {"bt709": 1, "bt601": 6}
 
 
 def decoded(source: Source, label: str) -> Iterator[Picture]:
@@ -64,7 +63,7 @@ def _picture(frame: Any, time: float, aspect: Fraction) -> Picture:
         )
     y, cb, cr = (np.rot90(_samples(plane), turns) for plane in frame.planes)
     width, height = (1 / aspect if turns % 2 else aspect).as_integer_ratio()
-    is_hd = frame.colorspace == _MATRIX_CODES["bt709"]
+    is_hd = frame.colorspace == MATRIX_CODES["bt709"]
     return Picture(y, cb, cr, time, (width, height), "bt709" if is_hd else "bt601")
 
 
@@ -124,10 +123,10 @@ class Encoder:
                 "Crop the pictures, or write .webm."
             )
         codec.width, codec.height, codec.time_base = frame.width, frame.height, _TICK
-        codec.color_range, codec.colorspace = ColorRange.MPEG, _MATRIX_CODES["bt601"]
+        codec.color_range, codec.colorspace = ColorRange.MPEG, MATRIX_CODES["bt601"]
         if isinstance(picture, Picture):
             codec.sample_aspect_ratio = Fraction(*picture.aspect)
-            codec.colorspace = _MATRIX_CODES[picture.matrix]
+            codec.colorspace = MATRIX_CODES[picture.matrix]
 
 
 def _frame(picture: Picture | NDArray[np.uint8]) -> Any:

@@ -6,15 +6,20 @@ import flowrt as fr
 from flowrt.actors.video._picture import Picture
 
 
-class Tally(fr.Actor):
-    """Drops pictures, up to `limit` of them, and adds their count and speed to the summary."""
+class Meter(fr.Actor):
+    """Counts pictures, up to `limit` of them, and adds their number and speed to the summary.
+
+    It passes them on to `out`; or with `drops` it has no output, which is cheaper.
+    """
 
     picture = fr.In[Picture]()
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: int | None = None, *, drops: bool = False) -> None:
         if limit is not None and limit < 1:
             raise fr.InputError(f"The number of frames must be 1 or more, not {limit}.")
-        self._limit = limit
+        if not drops:
+            self.out = fr.Out[Picture]()
+        self._limit, self._drops = limit, drops
         self._count = 0
         self._size = ""
         self._began: float | None = None
@@ -25,7 +30,8 @@ class Tally(fr.Actor):
         if self._count == 1:
             self._size = f"{picture.width}x{picture.height}"
             self.start_clock()
-        self._pass_on(picture)
+        if not self._drops:
+            self.out.put(picture)
         fr.progress("pictures", self._count, self._limit)
         if self._count == self._limit:
             self.stop()
@@ -40,15 +46,3 @@ class Tally(fr.Actor):
             speed = self._count / (time.perf_counter() - self._began)
             noun = "picture" if self._count == 1 else "pictures"
             fr.summarise(f"{self._count:,} {noun} of {self._size}, {speed:,.0f} a second")
-
-    def _pass_on(self, picture: Picture) -> None:
-        pass
-
-
-class Meter(Tally):
-    """Like `Tally`, but passes the pictures on."""
-
-    out = fr.Out[Picture]()
-
-    def _pass_on(self, picture: Picture) -> None:
-        self.out.put(picture)

@@ -12,6 +12,7 @@ class Track(NamedTuple):
     """The four characters that name the codec, and sometimes the encoder."""
     rate: Fraction | None = None
     aspect: Fraction | None = None
+    is_bt709: bool = False
     has_display_times: bool = False
     """If not, a packet's time only marks its place in the order of decoding."""
 

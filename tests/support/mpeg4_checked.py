@@ -40,6 +40,20 @@ def bounds_are_checked():
     return False
 
 
+def pictures_are_ffmpegs():
+    """For each stream, with the tools that have kernels of their own."""
+    from support.mpeg4_writer import random_stream
+    from support.video import ffmpeg_pictures, our_pictures
+
+    choices = [
+        {"interlaced": True, "signature": b"XviD0064"},
+        {"quarter_sample": True, "matrices": True, "warping_points": 1},
+        {"partitioned": True, "reversible": True},
+    ]
+    streams = [random_stream(0, 70, 50, b_vops=True, **tools) for tools in choices]
+    return [our_pictures(stream) == ffmpeg_pictures(stream) for stream in streams]
+
+
 def main(streams, folder):
     with event.install_recorder("numba:compile") as recorder:
         tally = runpy.run_path(str(FUZZER))["fuzz"](streams, 0, folder / "failure.m4v")
@@ -47,6 +61,7 @@ def main(streams, folder):
     report = {
         "compiled": sorted(dispatcher.__name__ for dispatcher in compiled),
         "floats": float_variables(compiled),
+        "exact": pictures_are_ffmpegs(),
         "checked": bounds_are_checked(),
     }
     print(json.dumps(report | tally))

@@ -1,5 +1,7 @@
 """Synthetic footage, FFmpeg (through PyAV) as encoder and oracle, and our decoder as a function."""
 
+import contextlib
+import ctypes
 import io
 from fractions import Fraction
 from pathlib import Path
@@ -82,6 +84,17 @@ def ffmpeg_pictures(data, container="m4v"):
         stream = file.streams.video[0]
         stream.codec_context.options = {"flags": "+bitexact", "threads": "1"}
         return [i420(frame) for frame in file.decode(stream)]
+
+
+@contextlib.contextmanager
+def ffmpeg_without_assembly():
+    """Its x86 code for global motion differs from its C, and from the standard, on strong warps."""
+    force_cpu_flags = ctypes.CDLL(av._core.__file__).av_force_cpu_flags
+    force_cpu_flags(0)
+    try:
+        yield
+    finally:
+        force_cpu_flags(-1)
 
 
 @fr.actor

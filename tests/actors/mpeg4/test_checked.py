@@ -1,4 +1,4 @@
-"""The kernels, compiled afresh in the bounds-checked mode, on seeded mutations of streams."""
+"""The kernels, compiled afresh with bounds checked and for a generic processor."""
 
 import json
 import os
@@ -12,7 +12,7 @@ TESTS = Path(__file__).parents[2]
 
 
 def run_checked(cache, streams):
-    settings = {"NUMBA_CACHE_DIR": str(cache)}
+    settings = {"NUMBA_CACHE_DIR": str(cache), "NUMBA_CPU_NAME": "generic"}
     command = [sys.executable, "-m", "support.mpeg4_checked", str(streams), str(cache)]
     done = subprocess.run(
         command, cwd=TESTS, env=os.environ | settings, capture_output=True, text=True
@@ -34,6 +34,10 @@ def first_process(cache):
 def test_damage_causes_no_stray_access(first_process):
     assert first_process["checked"]
     assert first_process["pictures"] > 3000
+
+
+def test_code_for_a_generic_processor_gives_the_same_pictures(first_process):
+    assert first_process["exact"] == [True] * 3
 
 
 def test_no_kernel_has_a_float_variable(first_process):

@@ -10,6 +10,7 @@ from support.video import (
     encode,
     feed,
     ffmpeg_pictures,
+    ffmpeg_without_assembly,
     our_pictures,
     run_chain,
 )
@@ -70,7 +71,9 @@ def test_extreme_sizes(size):
 def test_random_syntax(tools, seed):
     rng = random.Random(seed)
     size = rng.randint(17, 90), rng.randint(17, 70)
-    assert_decodes_like_ffmpeg(random_stream(seed, *size, longest_fcode=[7, 2][seed % 2], **tools))
+    stream = random_stream(seed, *size, longest_fcode=[7, 2][seed % 2], **tools)
+    with ffmpeg_without_assembly():
+        assert_decodes_like_ffmpeg(stream)
 
 
 @pytest.mark.parametrize("seed", range(6))

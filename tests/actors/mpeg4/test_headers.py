@@ -56,18 +56,35 @@ def test_the_containers_tag_counts_only_without_a_signature(signed):
     assert_same_pictures(decode_file(tagged), ffmpeg_pictures(tagged, "avi"))
 
 
+def packed(groups):
+    """The packets of an I-VOP, and of so many references with two B-VOPs each."""
+    stream = encode(count=1 + 3 * groups, bf=2, g=100, sc_threshold=1 << 30)
+    first, *rest = vops(signed(stream, b"DivX503b1393p"))
+    packets = [first]
+    for at in range(0, len(rest), 3):
+        reference, early, late = rest[at : at + 3]
+        packets += [reference + early, late, not_coded_vop(at + 3)]
+    return packets
+
+
 @pytest.mark.parametrize("container", ["avi", "matroska"])
 def test_packed_b_vops_come_in_order_and_on_time(container):
-    stream = signed(encode(count=10, bf=2, g=100, sc_threshold=1 << 30), b"DivX503b1393p")
-    first, *rest = vops(stream)
-    packets = [first]
-    for time, at in enumerate(range(0, 9, 3), 1):
-        reference, early, late = rest[at : at + 3]
-        packets += [reference + early, late, not_coded_vop(3 * time)]
-    data = mux(packets, container)
+    data = mux(packed(3), container)
     pictures = decode_file(data, strict=True)
     assert_same_pictures(pictures, ffmpeg_pictures(data, None))
     assert [each.time for each in pictures] == pytest.approx([n / 25 for n in range(10)])
+
+
+@pytest.mark.parametrize("missing", [1, 2])
+@pytest.mark.parametrize("container", ["avi", "matroska", "mp4", "m4v"])
+def test_a_packed_track_may_end_before_its_placeholder(container, missing):
+    data = mux(packed(2)[:-missing], container)
+    assert_same_pictures(decode_file(data, strict=True), ffmpeg_pictures(data, None))
+
+
+def test_frames_that_only_an_avi_knows_were_dropped_delay_the_rest():
+    pictures = decode_file(mux(packed(3), "avi", times=[0, 1, 2, 3, 14, 15, 16, 17, 18, 19]))
+    assert [round(25 * each.time) for each in pictures] == [0, 1, 2, 3, 14, 15, 16, 17, 18, 19]
 
 
 def test_a_vop_that_is_not_coded_gives_no_picture():

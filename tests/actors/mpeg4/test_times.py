@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 from support.mpeg4_writer import random_short_stream
 from support.video import (
+    VOP_START,
     assert_same_pictures,
     decode,
     decode_file,
@@ -53,6 +54,15 @@ def test_time_goes_on_across_a_join():
 def test_time_is_even_in_a_stream_that_was_joined_late():
     late = b"".join(vops(encode(16, 16, 90, g=12))[55:])
     assert times(decode(late)) == pytest.approx([n / 25 for n in range(35)])
+
+
+@pytest.mark.parametrize("container", ["m4v", "avi"])
+def test_times_rise_from_a_start_among_b_vops(container):
+    packets = vops(encode(count=20, bf=2, g=12))
+    header = packets[0][: packets[0].index(VOP_START)]
+    rising = times(decode_file(mux([header + packets[4], *packets[5:]], container)))
+    assert len(rising) == 16
+    assert rising == sorted(set(rising))
 
 
 def test_a_lead_in_that_the_container_cuts_off_is_not_shown():
