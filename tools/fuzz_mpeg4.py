@@ -109,6 +109,7 @@ def fuzz(streams: int, seed: int, keep: Path) -> Counter[str]:
             tally.update(["streams", "refused"])
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        print(f"{tally['streams']:,} of {streams:,}", end="\r", file=sys.stderr)
     keep.unlink(missing_ok=True)
     return tally
 

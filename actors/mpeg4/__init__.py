@@ -1,4 +1,4 @@
-"""A decoder for MPEG-4 Part 2 Simple Profile, as a network of actors. See docs/mpeg4.md.
+"""A decoder for MPEG-4 Part 2 (Advanced) Simple Profile, as a network of actors. See docs/mpeg4.md.
 
 Importing this package loads Numba.
 """
