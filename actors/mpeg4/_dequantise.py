@@ -8,6 +8,7 @@ from flowrt.actors.mpeg4._predict_intra import (
     begin_vop,
     predict_intra,
 )
+from flowrt.actors.mpeg4._prefetch import fetch_later_block
 from flowrt.actors.mpeg4._tokens import (
     INTRA,
     MACROBLOCK,
@@ -43,10 +44,8 @@ _SATURATING_LEVEL = np.array([1024 // max(quantiser, 1) + 1 for quantiser in ran
 def _by_h263(levels: Vector, quantiser: int) -> Vector:
     limit = _SATURATING_LEVEL[quantiser & 31]
     levels = simd.clip(levels, -limit, limit)
-    coefficients = levels * (2 * quantiser)
-    odd = (quantiser - 1) | 1
-    coefficients += simd.clip(coefficients, -odd, odd)
-    return simd.clip(coefficients, _LEAST, _MOST)
+    scaled, odd = levels * (2 * quantiser), (quantiser - 1) | 1
+    return simd.clip(scaled + simd.clip(scaled, -odd, odd), _LEAST, _MOST)  # `odd` with the sign
 
 
 @inline
@@ -90,8 +89,7 @@ def _intra(state: Record, vop: Record, macroblock: Record, number: int, blocks: 
 def _inter(state: Record, vop: Record, blocks: Blocks) -> None:
     for index in range(len(blocks)):
         levels, quantiser = simd.load(blocks, 64 * index, 64), state.quantisers[index] + 0
-        simd.prefetch(blocks, 64 * index + 1024)
-        simd.prefetch(blocks, 64 * index + 1056)
+        fetch_later_block(blocks, index)
         if quantiser == 0:
             continue
         if vop.mpeg_quantisation:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from flowrt.actors.mpeg4._prefetch import fetch_later_block
 from flowrt.actors.mpeg4._tokens import PAIRED, VOP, Blocks, Vops
 from flowrt.kernels import inline, kernel, reads, simd, writes
 from flowrt.kernels.simd import Vector
@@ -161,8 +162,7 @@ def idct(vops: Vops, blocks: Blocks) -> None:
     """Turn the coefficients in `blocks` into samples, row by row, in place."""
     by_xvid = vops[0].xvid_idct
     for at in range(0, blocks.size, 64):
-        simd.prefetch(blocks, at + 512)
-        simd.prefetch(blocks, at + 544)
+        fetch_later_block(blocks, at >> 6)
         first, second = simd.load(blocks, at, 16), simd.load(blocks, at + 16, 16)
         block = first, second, simd.load(blocks, at + 32, 16), simd.load(blocks, at + 48, 16)
         samples = _xvid_idct(block) if by_xvid else _simple_idct(block)

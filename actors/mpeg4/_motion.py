@@ -1,8 +1,9 @@
 """Motion compensation: predictions from the references, plus the decoded blocks (7.6).
 
 A frame is built one row of macroblocks at a time, while that row is in the cache. The row starts
-as a copy of the past reference, which is all that most macroblocks need. The rest of its work is
-first sorted into queues, without a branch, so that each loop then does one kind of thing.
+as a copy of the past reference, which is all that most macroblocks need. Then come the other
+predictions, the blocks, and the border. In these modules `+ 0` widens a field to 64 bits, so that
+a helper is compiled for one type only.
 """
 
 from collections.abc import Callable
@@ -14,19 +15,16 @@ from flowrt.actors.mpeg4._interpolate import FILTER_LINES, Brush, copy_16, copy_
 from flowrt.actors.mpeg4._layout import BORDER, Layout, copy_lines, fill_border, layout_of
 from flowrt.actors.mpeg4._predict import predictor
 from flowrt.actors.mpeg4._predict_warped import predict_warped
+from flowrt.actors.mpeg4._prefetch import fetch_piece_of_row
+from flowrt.actors.mpeg4._queues import BLANK, KINDS, QUEUES, STILL, sort
 from flowrt.actors.mpeg4._residuals import RESIDUALS, add_blocks
 from flowrt.actors.mpeg4._tokens import (
     B_VOP,
-    BACKWARD,
     BIDIRECTIONAL,
     FORWARD,
-    INTRA,
     MACROBLOCK,
-    MAX_SIDE,
-    QUARTERS,
     VOP,
     WARPED,
-    WHOLE,
     Blocks,
     Boxed,
     Bytes,
@@ -44,61 +42,10 @@ Compensator: TypeAlias = Callable[
     [Boxed, Vops, int, Macroblocks, Blocks, Bytes, Bytes, Frames], int
 ]
 
-# A queue is numbered by a pass and a kind. The passes are FORWARD, BACKWARD, and BIDIRECTIONAL,
-# which blends a backward prediction with the forward one. A kind is a division, or one of these.
-_STILL, _BLANK, _IDLE = range(4, 7)
-_KINDS = 8
-_MOST_COLUMNS = MAX_SIDE // 16
-_FETCH = 192  # samples of chrominance for each prediction, and twice as many of luminance
-
 WORKSPACE = np.dtype(
-    [
-        ("scratch", np.int16, (FILTER_LINES, 16)),
-        ("lengths", np.int32, (3 * _KINDS,)),
-        ("queues", np.uint8, (3 * _KINDS, _MOST_COLUMNS + 32)),  # of macroblocks' indices
-        ("residuals", RESIDUALS),
-    ],
+    [("scratch", np.int16, (FILTER_LINES, 16)), ("queues", QUEUES), ("residuals", RESIDUALS)],
     align=True,
 )
-
-
-def _queue(is_b_vop: int, direction: int, moves: int, division: int, mode: int) -> int:
-    # In a B-VOP four vectors of zero are common, and come to the same as one.
-    is_still = not moves and (division == WHOLE or (division == QUARTERS and is_b_vop))
-    if direction == FORWARD and mode == INTRA:
-        return _BLANK
-    if mode not in (direction, BIDIRECTIONAL):
-        return _IDLE
-    if direction == FORWARD:
-        return _IDLE if is_still else division
-    return _KINDS * mode + (_STILL if is_still else division)
-
-
-_QUEUES = np.array([_queue(*case) for case in np.ndindex(2, 2, 2, 4, 4)], np.uint8).reshape(
-    2, 2, 32
-)
-
-
-@inline
-def _enqueue(work: Record, macroblock: Record, is_b_vop: int, direction: int, index: int) -> None:
-    moves = simd.any_set(simd.load(macroblock.vectors, 8 * direction, 8))
-    case = 16 * moves + 4 * macroblock.division + macroblock.mode
-    queue = _QUEUES[is_b_vop, direction, case & 31]
-    length = work.lengths[queue] & 511
-    work.queues[queue, length] = index
-    work.lengths[queue] = length + 1
-
-
-@inline
-def _sort(work: Record, vop: Record, macroblocks: Macroblocks) -> None:
-    simd.store(work.lengths, 0, simd.splat(0, np.int32, 24))
-    if vop.coding_type == B_VOP:
-        for index, macroblock in enumerate(macroblocks):
-            _enqueue(work, macroblock, 1, FORWARD, index)
-            _enqueue(work, macroblock, 1, BACKWARD, index)
-    else:
-        for index, macroblock in enumerate(macroblocks):
-            _enqueue(work, macroblock, 0, FORWARD, index)
 
 
 @inline
@@ -132,17 +79,6 @@ def _copy_row(row: int, reference: Bytes, frame: Bytes, layout: Layout) -> None:
     copy_lines(reference, chrominance, frame, chrominance, 8 * layout.stride)
 
 
-@inline
-def _fetch_ahead(frame: Bytes, layout: Layout, row: int, done: int) -> None:
-    """Ask for the next piece of a later row, so that memory works while the processor does."""
-    luminance = layout.y + 16 * row * layout.stride + 2 * done
-    chrominance = layout.cb + 8 * row * layout.stride + done
-    for offset in range(0, _FETCH, 64):
-        simd.prefetch(frame, luminance + 2 * offset)
-        simd.prefetch(frame, luminance + 2 * offset + 64)
-        simd.prefetch(frame, chrominance + offset)
-
-
 def _compensator(*, quarter_sample: bool) -> Compensator:
     predict = predictor(quarter_sample=quarter_sample)
 
@@ -151,40 +87,30 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
         work: Record,
         vop: Record,
         macroblocks: Macroblocks,
-        first_column: int,
+        column: int,
         row: int,
-        references: tuple[Bytes, Bytes],
+        direction: int,
+        reference: Bytes,
         frame: Bytes,
     ) -> None:
-        layout = layout_of(frame.shape)
-        fetched = 0
-        for queue in range(_KINDS * (3 if vop.coding_type == B_VOP else 1)):
-            mode, kind = queue // _KINDS, queue % _KINDS
-            if queue == _KINDS * BACKWARD:
-                fetched = 0
-            if kind == _IDLE or not work.lengths[queue]:
-                continue
-            direction = FORWARD if mode == FORWARD else BACKWARD
-            reference = references[direction]
-            brush = Brush(
-                reference, frame, vop.rounding_type & 1, mode == BIDIRECTIONAL, work.scratch
-            )
-            for place in range(work.lengths[queue]):
-                index = work.queues[queue, place]
-                if fetched < 8 * layout.stride:
-                    _fetch_ahead(reference, layout, row + 1, fetched)
-                    if mode == FORWARD:
-                        _fetch_ahead(frame, layout, row + 1, fetched)
-                    fetched += _FETCH
-                x, y = 16 * (first_column + index), 16 * row
+        """Make a row's predictions from one reference. Its `macroblocks` begin at `column`."""
+        layout, done = layout_of(frame.shape), 0
+        for queue in range(KINDS * direction, KINDS * (1 if direction == FORWARD else 3)):
+            kind, blends = queue % KINDS, queue // KINDS == BIDIRECTIONAL
+            brush = Brush(reference, frame, vop.rounding_type & 1, blends, work.scratch)
+            for index in work.queues.indices[queue][: work.queues.lengths[queue]]:
+                fetch_piece_of_row(reference, layout, row + 1, done)
+                if direction == FORWARD:
+                    fetch_piece_of_row(frame, layout, row + 1, done)
+                x, y, done = 16 * (column + index), 16 * row, done + 1
                 if kind < WARPED:
                     predict(brush, layout, vop, macroblocks[index], direction, x, y)
-                elif kind == _STILL:
+                elif kind == STILL:
                     _predict_still(brush, layout, x, y)
-                elif kind == _BLANK:
+                elif kind == BLANK:
                     _blank(frame, layout, x, y)
                 else:
-                    predict_warped(vop, x >> 4, row, reference, frame, layout)
+                    predict_warped(vop, column + index, row, reference, frame, layout)
 
     @inline
     def build(
@@ -203,8 +129,10 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
             in_row = macroblocks[done : done + vop.columns - column]
             if column == 0:
                 _copy_row(row, references[FORWARD], frame, layout)
-            _sort(work, vop, in_row)
-            predict_queued(work, vop, in_row, column, row, references, frame)
+            sort(work.queues, vop, in_row)
+            for direction in range(2 if vop.coding_type == B_VOP else 1):
+                reference = references[direction]
+                predict_queued(work, vop, in_row, column, row, direction, reference, frame)
             used += add_blocks(work.residuals, in_row, column, row, blocks[used:], frame)
             if column + len(in_row) == vop.columns:
                 fill_border(vop, row, frame, layout)

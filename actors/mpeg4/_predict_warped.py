@@ -8,7 +8,7 @@ import numpy as np
 
 from flowrt.actors.mpeg4._layout import Layout
 from flowrt.actors.mpeg4._tokens import Bytes
-from flowrt.actors.mpeg4._warp import FRACTION
+from flowrt.actors.mpeg4._warp import FRACTION, displacement
 from flowrt.kernels import Record, inline, simd, subroutine
 from flowrt.kernels.simd import Vector
 
@@ -19,7 +19,7 @@ _LANES = np.arange(8, dtype=np.int32)
 def _positions(vop: Record, chrominance: int, axis: int, x: int, y: int) -> Vector:
     """Along `axis`, where eight samples come from, in sixteenths and within the plane's border."""
     warp, lanes, size = vop.warp, simd.load(_LANES, 0, 8), 16 >> chrominance
-    exact = warp.origin[chrominance, axis] + warp.step[axis, 0] * x + warp.step[axis, 1] * y
+    exact = displacement(warp, chrominance, axis, x, y)
     gained = (lanes * warp.step[axis, 0] + (exact & ((1 << FRACTION) - 1))) >> FRACTION
     own = simd.splat(y, np.int32, 8) if axis else lanes + x
     positions = (own << 4) + ((gained + (exact >> FRACTION)) << (3 - warp.accuracy))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from flowrt.actors.mpeg4._layout import layout_of
+from flowrt.actors.mpeg4._prefetch import fetch_later_block
 from flowrt.actors.mpeg4._tokens import MAX_SIDE, Blocks, Bytes, Macroblocks
 from flowrt.kernels import Record, inline, simd, subroutine
 
@@ -54,8 +55,7 @@ def add_blocks(
         count, offset = count + macroblock.block_count, offset + 8
     for index in range(count):
         target, step = state.targets[index] & ~1, stride << (state.targets[index] & 1)
-        simd.prefetch(blocks, 64 * index + 768)
-        simd.prefetch(blocks, 64 * index + 800)
+        fetch_later_block(blocks, index)
         for y in range(8):
             prediction = simd.convert(simd.load(frame, target + y * step, 8), np.int16)
             samples = prediction + simd.load(blocks, 64 * index + 8 * y, 8)

@@ -64,7 +64,7 @@ def set_warp(
 def displacement(warp: Record, chrominance: int, axis: int, x: int, y: int) -> int:
     """How far away, along `axis`, the sample at `x` and `y` is predicted from."""
     moved: int = warp.origin[chrominance, axis] + warp.step[axis, 0] * x + warp.step[axis, 1] * y
-    return moved >> FRACTION
+    return moved
 
 
 @subroutine
@@ -73,7 +73,7 @@ def global_vector(vop: Record, column: int, row: int, axis: int) -> int:
     total = 0
     for y in range(16 * row, 16 * row + 16):
         for x in range(16 * column, 16 * column + 16):
-            total += displacement(vop.warp, 0, axis, x, y)
+            total += displacement(vop.warp, 0, axis, x, y) >> FRACTION
     shift = vop.warp.accuracy + (7 if vop.quarter_sample else 8)
     mean = (total + (1 << (shift - 1)) - (1 if total <= 0 else 0)) >> shift
     limit = 16 << vop.fcode_forward

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import flowrt as fr
 from flowrt.actors.mpeg4 import Grain, decoder
-from flowrt.actors.video import Meter, ReadMpeg4, Tally, write_pictures
+from flowrt.actors.video import Meter, ReadMpeg4, write_pictures
 
 CLIP = Path(__file__).with_name("clip.m4v")
 
@@ -35,7 +35,7 @@ def network(
     source = CLIP if input is None else input
     read = ReadMpeg4(source).named("read").on_lane(0)
     decode = decoder(grain=grain, start=start, strict=strict)
-    meter = (Tally if output is None else Meter)(frames).named("meter").on_lane(1)
+    meter = Meter(frames, drops=output is None).on_lane(1)
     net = fr.Network()
     net.connect(read, decode, capacity=2)
     net.connect(decode, meter, capacity=_PICTURES)
