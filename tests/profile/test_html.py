@@ -13,34 +13,36 @@ from support.parts import chain, dumped, emit, same
 
 import flowrt as fr
 from flowrt.profile import load, write_html
-from flowrt.profile.html import document, sections, spans
+from flowrt.profile.html import document, log, spans
 from flowrt.profile.html.packing import pack
 from flowrt.trace.records import State
 
 MARKUP = '</script><img src="x.png" onerror="console.log(1)">$data & <!--'
-log = structlog.get_logger()
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One for all the tests, since a renderer is slow to start."""
     with chromium() as browser:
-        # Pages of one context share a renderer, which is slow to start.
-        yield browser.new_context(viewport={"width": 1200, "height": 900}, color_scheme="light")
+        page = browser.new_page(color_scheme="light")
+        page.set_default_timeout(120_000)
+        yield page
 
 
 @pytest.fixture
-def show(browser):
+def show(page, pipeline):
     """Open the report of a trace. It must raise no error and ask for nothing."""
-    page, reports = browser.new_page(), []
+    reports = []
 
     def show(trace, **options):
-        path = Path(f"{len(reports)}.html")
-        write_html(trace, path, **options)
+        path = pipeline.with_suffix(".html") if trace is pipeline else Path(f"{len(reports)}.html")
+        if not path.exists():
+            write_html(trace, path, **options)
+        page.set_viewport_size({"width": 1200, "height": 900})
         reports.append(Report(page, path))
         return reports[-1]
 
     yield show
-    page.close()
     assert [complaint for report in reports for complaint in report.complaints] == []
 
 
@@ -53,7 +55,7 @@ def slow(x):
 @fr.actor
 def end(x) -> None:
     if x == 3:
-        log.warning("three", x=x)
+        structlog.get_logger().warning("three", x=x)
 
 
 def traced(net, path="run.trace", **options):
@@ -132,6 +134,34 @@ def test_a_click_on_a_firing_shows_its_causes_and_effects(show, pipeline):
     report.page.click("#log tbody button")
     assert report.selected == "end #3"
     assert "warning: three" in report.text("#inspector")
+
+
+def test_the_mouse_zooms_measures_and_pans(show, pipeline):
+    report = show(pipeline)
+    page, mouse = report.page, report.page.mouse
+    page.locator("#rows").scroll_into_view_if_needed()
+    box = page.locator("#rows canvas").bounding_box()
+    left, width, extent = report.timeline("[t.gutter, t.view.width, t.view.extent]")
+
+    def drag(start, stop, y):
+        mouse.move(box["x"] + left + start * width, box["y"] + y)
+        mouse.down()
+        mouse.move(box["x"] + left + stop * width, box["y"] + y)
+        mouse.up()
+        return [time / extent for time in report.timeline("[t.view.from, t.view.to]")]
+
+    ruler, row, overview = 10, 60, -25
+    assert drag(0.6, 0.2, ruler) == pytest.approx([0.2, 0.6], abs=0.01)
+    assert drag(0.75, 0.25, row) == pytest.approx([0.4, 0.8], abs=0.01)
+    assert drag(0.5, 0.4, overview) == pytest.approx([0.3, 0.7], abs=0.01)
+
+    mouse.move(box["x"] + left + width / 4, box["y"] + row)
+    assert "\nat " in report.text("#tip")
+    page.keyboard.down("Control")
+    mouse.wheel(0, -30)
+    page.keyboard.up("Control")
+    under_the_mouse, length = report.timeline("[t.view.time(t.view.width / 4), t.view.length]")
+    assert (under_the_mouse / extent, length / extent) == pytest.approx((0.4, 0.283), abs=0.01)
 
 
 def test_the_keyboard_is_enough(show, pipeline):
@@ -275,6 +305,14 @@ def test_runs_that_ended_badly_or_did_next_to_nothing(show, pipeline):
     assert report.timeline("t.rows.length") == len(trace.actors)
 
 
+def test_replicas_have_rows_of_their_own_and_one_curve(show):
+    report = show(traced(chain(emit(items=range(12)), slow().replicated(2), end())))
+    names = report.timeline("t.rows.map((row) => row.name)")
+    assert (names[0], names[-1]) == ("emit", "end")
+    assert {"slow[0]", "slow[1]"} < set(names)
+    assert "slow" in report.page.locator("#what-if .legend li").all_inner_texts()
+
+
 def test_a_network_too_large_to_draw_can_be_searched(show):
     report = show(traced(chain(emit(items=[1]), *(same() for _ in range(320)), end()), lanes=1))
     assert "322 actors and 321 channels are too many to draw" in report.text("#network")
@@ -287,14 +325,14 @@ def test_a_network_too_large_to_draw_can_be_searched(show):
 
 
 def test_a_long_log_keeps_its_warnings_and_its_ends(pipeline, monkeypatch):
-    monkeypatch.setattr(sections, "MOST_EVENTS", 5)
+    monkeypatch.setattr(log, "MOST_EVENTS", 5)
     trace = load(pipeline)
     [event] = trace.history.events
     trace.history.events[:] = [
         dataclasses.replace(event, time=n, event=str(n), level="warning" if n == 40 else "info")
         for n in range(100)
     ]
-    kept = sections.gather(trace)["log"]
+    kept = log.gather(trace.history, {})
     assert [event["text"] for event in kept["events"]] == ["0", "1", "40", "98", "99"]
     assert kept["total"] == 100
 
@@ -341,3 +379,10 @@ def test_a_time_outside_the_run_is_refused_and_nothing_is_written(pipeline):
         with pytest.raises(fr.InputError, match="this run lasts"):
             write_html(pipeline, "run.html", around=around)
     assert not Path("run.html").exists()
+
+
+def test_the_trace_is_not_written_over(pipeline):
+    before = pipeline.read_bytes()
+    with pytest.raises(fr.InputError, match="the trace itself"):
+        write_html(pipeline, pipeline)
+    assert pipeline.read_bytes() == before

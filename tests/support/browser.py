@@ -26,6 +26,7 @@ class Report:
         page.on("pageerror", self.complaints.append)
         page.on("console", self._note_message)
         page.on("request", self._note_request)
+        page.goto("about:blank")  # A page that is loaded again would keep its scrolling.
         page.goto(path.resolve().as_uri())
         page.wait_for_selector("body.ready", state="attached")
 

@@ -6,6 +6,7 @@ import hashlib
 import json
 import string
 from importlib import resources
+from pathlib import Path
 
 from flowrt.diagram.shapes import escaped
 from flowrt.errors import InputError
@@ -36,22 +37,30 @@ def write_html(trace: Source, path: PathName, *, around: float | None = None) ->
         raise InputError(
             f"There is nothing around {around} s: this run lasts {seconds((end - begin) / 1e9)}."
         )
-    page = resources.files(__package__) / "page"
-    sources = {file.name: file.read_text("utf-8") for file in page.iterdir() if file.is_file()}
-    modules = _import_map({name: text for name, text in sources.items() if name.endswith(".js")})
-    document = string.Template(sources["report.html"]).substitute(
+    if trace.path and Path(path).exists() and Path(path).samefile(trace.path):
+        raise InputError(f"{path} is the trace itself. Choose another name.")
+    with replacing(path, text=True) as file:
+        file.write(_document(trace, None if around is None else begin + round(around * 1e9)))
+
+
+def _document(trace: Trace, around: int | None) -> str:
+    modules = _import_map(_sources(".js"))
+    return string.Template(_sources(".html")["report.html"]).substitute(
         policy=_policy(modules, _START),
         name=escaped(trace.path.name if trace.path else ""),
-        styles="".join(sources[f"{name}.css"] for name in ("theme", "page", "figures")),
+        styles="".join(_sources(".css").values()),
         verdict=opening.verdict(trace),
         network=opening.network(trace),
         origin=escaped(_origin(trace.history.header)),
-        data=_data(trace, None if around is None else begin + round(around * 1e9)),
+        data=_data(trace, around),
         modules=modules,
         start=_START,
     )
-    with replacing(path, text=True) as file:
-        file.write(document)
+
+
+def _sources(ending: str) -> dict[str, str]:
+    files = sorted((resources.files(__package__) / "page").iterdir(), key=lambda file: file.name)
+    return {file.name: file.read_text("utf-8") for file in files if file.name.endswith(ending)}
 
 
 def _data(trace: Trace, around: int | None) -> str:
@@ -72,7 +81,7 @@ def _import_map(modules: dict[str, str]) -> str:
         source = source.replace('from "./', 'from "') + f"//# sourceURL={name}"
         return f"data:text/javascript;base64,{base64.b64encode(source.encode()).decode()}"
 
-    return json.dumps({"imports": {name: address(name, modules[name]) for name in sorted(modules)}})
+    return json.dumps({"imports": {name: address(name, text) for name, text in modules.items()}})
 
 
 def _policy(*scripts: str) -> str:

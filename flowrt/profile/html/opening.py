@@ -38,7 +38,8 @@ def _change(advice: Advice) -> str:
         if advice.gains
         else "<span>no gain</span>"
     )
-    remark = _text("span", "remark", "; ".join(filter(None, [advice.remark, advice.how])))
+    how = _text("code", "how", advice.how) if advice.how else ""
+    remark = f'<span class="remark">{escaped(advice.remark)}{how}</span>'
     return f"<li>{_text('span', 'label', advice.label)}{bar}{outcome}{remark}</li>"
 
 

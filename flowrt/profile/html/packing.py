@@ -34,6 +34,11 @@ def pack(data: Json) -> str:
     return base64.b64encode(zlib.compress(text.encode() + b"\0" + planes, level=3)).decode()
 
 
+def ns(seconds: float) -> int:
+    """Every time in the page is in nanoseconds."""
+    return round(seconds * 1e9)
+
+
 def gaps_and_durations(start: Column, end: Column) -> Json:
     """Times that follow each other are smaller this way."""
     return {"gap": start - np.append(0, end[:-1])[: len(end)], "duration": end - start}

@@ -4,21 +4,15 @@ import dataclasses
 import itertools
 import math
 
-import numpy as np
-
 from flowrt import digraph
-from flowrt.profile import concurrency, outputs, series, simulation
-from flowrt.profile.html.packing import Json
+from flowrt.profile import concurrency, series, simulation
+from flowrt.profile.html import latency, log
+from flowrt.profile.html.packing import Json, ns
 from flowrt.profile.trace import Trace
-from flowrt.text import glimpse, printable
+from flowrt.text import printable
 from flowrt.trace.history import History
-from flowrt.trace.records import Event
 from flowrt.trace.tally import joined
 
-MOST_EVENTS = 5000
-_LONGEST_TEXT = 400
-_GRAVITY = {"critical": 3, "error": 3, "warning": 2, "info": 1}
-_MOST_SINKS, _MOST_POINTS = 6, 400
 #: Buckets for one channel's fill, and for that of all of them.
 _FILL_BUCKETS, _ALL_FILL_BUCKETS = 240, 200_000
 _TIMES = ("busy", "awaiting", "queued", "blocked", "starved")
@@ -28,7 +22,7 @@ def gather(trace: Trace) -> Json:
     history, summary = trace.history, trace.summary
     ids = {actor.info.name: index for index, actor in enumerate(history.actors)}
     return {
-        "wall": _ns(summary.wall_s),
+        "wall": ns(summary.wall_s),
         "firings": summary.firings,
         "actors": _actors(trace),
         "lanes": _lanes(trace),
@@ -39,10 +33,10 @@ def gather(trace: Trace) -> Json:
             for (sender, receiver), (tokens, size) in series.matrix(history).items()
         ],
         "causes": _causes(trace),
-        "curves": _curves(trace, ids),
+        "curves": _curves(trace),
         "parallelism": _parallelism(trace) if summary.span_s else None,
-        "outputs": _outputs(trace, ids),
-        "log": _log(history, ids),
+        "outputs": latency.gather(trace, ids),
+        "log": log.gather(history, ids),
     }
 
 
@@ -70,10 +64,10 @@ def _actors(trace: Trace) -> list[Json]:
                 "firings": actor.fired,
                 "lane": figures.lane,
                 "utilization": round(figures.utilization, 4),
-                "times": {state: _ns(getattr(figures, f"{state}_s")) for state in _TIMES},
+                "times": {state: ns(getattr(figures, f"{state}_s")) for state in _TIMES},
                 "work": int((actor.rows.end - actor.rows.start).sum()),
-                "onSpan": _ns(figures.critical_s),
-                "onRealPath": _ns(trace.real_path.by_actor[index]),
+                "onSpan": ns(figures.critical_s),
+                "onRealPath": ns(trace.real_path.by_actor[index]),
             }
         )
         first_node += actor.fired
@@ -83,9 +77,12 @@ def _actors(trace: Trace) -> list[Json]:
 def _ranks(history: History) -> dict[int, int]:
     """Each actor's place when senders come before their receivers."""
     onward: list[list[int]] = [[] for _ in history.actors]
-    for channel in history.header.channels:
+    # What the walk meets last comes first, so it goes backwards. It enters loops from upstream.
+    for channel in reversed(history.header.channels):
         onward[channel.sender].append(channel.receiver)
-    loops = digraph.components(reversed(range(len(onward))), onward.__getitem__)
+    fed = set(itertools.chain(*onward))
+    starts = sorted(range(len(onward)), key=lambda actor: (actor in fed, -actor))
+    loops = digraph.components(starts, onward.__getitem__)
     return {actor: rank for rank, actor in enumerate(itertools.chain(*loops))}
 
 
@@ -124,22 +121,22 @@ def _causes(trace: Trace) -> list[Json]:
         {
             "actor": printable(cause.actor),
             "doing": cause.doing,
-            "time": _ns(cause.seconds),
+            "time": ns(cause.seconds),
             "heldUp": printable(max(cause.held_up, key=cause.held_up.__getitem__, default="")),
         }
         for cause in trace.causes
     ]
 
 
-def _curves(trace: Trace, ids: dict[str, int]) -> list[Json]:
+def _curves(trace: Trace) -> list[Json]:
     curves = []
     for curve in simulation.curves(trace):
         points = [
-            (x, _ns(y)) for x, y in zip(curve.x, curve.wall_s, strict=True) if math.isfinite(y)
+            (x, ns(y)) for x, y in zip(curve.x, curve.wall_s, strict=True) if math.isfinite(y)
         ]
         if len(points) > 1:
             xs, walls = zip(*points, strict=True)
-            actor = None if curve.actor is None else ids[curve.actor]
+            actor = curve.actor and printable(curve.actor)
             curves.append({"kind": curve.kind, "actor": actor, "xs": xs, "walls": walls})
     return curves
 
@@ -147,8 +144,8 @@ def _curves(trace: Trace, ids: dict[str, int]) -> list[Json]:
 def _parallelism(trace: Trace) -> Json:
     found = concurrency.parallelism(trace)
     return {
-        "work": _ns(found.work_s),
-        "span": _ns(found.span_s),
+        "work": ns(found.work_s),
+        "span": ns(found.span_s),
         "firings": found.firings,
         "steps": found.steps,
         "byTime": found.by_time,
@@ -156,69 +153,3 @@ def _parallelism(trace: Trace) -> Json:
         "processors": list(found.speedup),
         "speedups": list(found.speedup.values()),
     }
-
-
-def _outputs(trace: Trace, ids: dict[str, int]) -> Json:
-    sinks = outputs.sinks(trace.history)
-    return {"sinks": [_sink(trace, name, ids) for name in sinks[:_MOST_SINKS]], "total": len(sinks)}
-
-
-def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
-    found = outputs.latency(trace, name)
-    firings, begin = trace.history.actors[ids[name]].firings, trace.history.window[0]
-    borders = np.unique(np.linspace(0, len(found.latency_s), _MOST_POINTS + 1).astype(np.int64))
-    numbers = borders[:-1] + [part.argmax() for part in np.split(found.latency_s, borders[1:-1])]
-    return {
-        "actor": ids[name],
-        "numbers": numbers,
-        "times": firings[numbers].end - begin,
-        "latencies": np.rint(found.latency_s[numbers] * 1e9),
-        "costs": np.rint(found.cost_s[numbers] * 1e9),
-        "percentiles": {rank: _ns(time) for rank, time in found.percentiles.items()},
-        "slowest": [
-            {
-                "firing": output.firing,
-                "end": int(firings[output.firing : output.firing + 1].end[0]) - begin,
-                "latency": _ns(output.latency_s),
-                "source": f"{printable(output.source)} #{output.source_firing:,}",
-                "parts": [
-                    {"name": printable(part), "time": _ns(time), "isWork": part in ids}
-                    for part, time in output.parts
-                ],
-            }
-            for output in found.slowest
-        ],
-    }
-
-
-def _log(history: History, ids: dict[str, int]) -> Json:
-    events = sorted(history.events, key=lambda event: event.time)
-    if (end := history.end) and end.status != "finished":
-        words = f"raised {end.error}" if end.error else end.status
-        events.append(Event(end.time, "error", words, end.actor, end.firing, {}))
-
-    def worth(place: int) -> tuple[int, int]:
-        return -_GRAVITY.get(events[place].level, 0), min(place, len(events) - 1 - place)
-
-    kept = sorted(sorted(range(len(events)), key=worth)[:MOST_EVENTS])
-    return {"events": [_event(events[place], history, ids) for place in kept], "total": len(events)}
-
-
-def _event(event: Event, history: History, ids: dict[str, int]) -> Json:
-    fields = " ".join(f"{key}={glimpse(value)}" for key, value in event.fields.items())
-    return {
-        "time": event.time - history.window[0],
-        "level": _brief(event.level),
-        "actor": ids.get(event.actor or ""),
-        "firing": event.firing,
-        "text": _brief(event.event),
-        "fields": _brief(fields),
-    }
-
-
-def _brief(text: str) -> str:
-    return printable(text[:_LONGEST_TEXT]) + "…" * (len(text) > _LONGEST_TEXT)
-
-
-def _ns(seconds: float) -> int:
-    return round(seconds * 1e9)

@@ -24,7 +24,7 @@ class Stretches(NamedTuple):
     state: Column
     channel: Column
 
-    def only(self, chosen: Column | NDArray[np.bool_]) -> "Stretches":
+    def only(self, chosen: slice | Column | NDArray[np.bool_]) -> "Stretches":
         return Stretches(*(column[chosen] for column in self))
 
 

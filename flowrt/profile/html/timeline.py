@@ -16,6 +16,9 @@ from flowrt.trace.columns import NO_CHANNEL, Column
 from flowrt.trace.history import NOBODY, ActorHistory, History
 from flowrt.trace.tally import joined
 
+#: Spans are binned so many at a time, which bounds the scratch memory.
+_BATCH = 1 << 19
+
 
 def extent(history: History) -> Window:
     """A run that did not finish goes on past its last firing, to show who was left waiting."""
@@ -35,21 +38,23 @@ def gather(trace: Trace, detail: int, landmarks: Sequence[int], around: int | No
         return 0 if held == [whole] else fitting
 
     bin_ns = bin_for(sum(len(actor.spans.end) for actor in history.actors))
-    states = (
-        Stretches(
-            a.spans.start, a.spans.end, a.span_lane.astype(int), a.spans.state, a.spans.channel
-        )
-        for a in history.actors
-    )
     return {
         "extent": whole[1] - whole[0],
         "isWhole": held == [whole],
         "windows": [[time - whole[0] for time in window] for window in held],
         "bin": bin_ns,
-        "spans": spans.table(enumerate(states), whole, held, bin_ns),
+        "spans": spans.table(_states(history), whole, held, bin_ns),
         "path": spans.table(_along(path, history, graph), whole, held, bin_for(len(path.actor))),
         **_firings(history, graph, path, held),
     }
+
+
+def _states(history: History) -> Iterator[tuple[int, Stretches]]:
+    for index, actor in enumerate(history.actors):
+        own, lane = actor.spans, actor.span_lane.astype(np.int64)
+        stretches = Stretches(own.start, own.end, lane, own.state, own.channel)
+        for first in range(0, len(lane), _BATCH):
+            yield index, stretches.only(slice(first, first + _BATCH))
 
 
 def _along(path: Path, history: History, graph: Graph) -> Iterator[tuple[int, Stretches]]:

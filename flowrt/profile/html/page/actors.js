@@ -26,7 +26,13 @@ export function actorTables({ actors, lanes, causes, wall }, timeline) {
     kind: "picture",
     value: ({ times }) => times.busy + times.awaiting,
     show: (_, { times }) =>
-      bar(used.map((s) => ({ color: s, share: share(times[s]), title: `${s} ${duration(times[s])}` }))),
+      bar(
+        used.map((s) => ({
+          color: s,
+          share: share(times[s]),
+          title: `${s} ${duration(times[s])}`,
+        })),
+      ),
   };
   const figure = (title, value, format) => ({ title, value, show: (v) => (v ? format(v) : "–") });
   const columns = [
@@ -46,7 +52,7 @@ export function actorTables({ actors, lanes, causes, wall }, timeline) {
   ];
 }
 
-export const actorLink = (actor, timeline) => link(actor.name, () => timeline.revealActor(actor));
+const actorLink = (actor, timeline) => link(actor.name, () => timeline.revealActor(actor));
 
 function rootCauses(causes) {
   const columns = [
@@ -55,7 +61,9 @@ function rootCauses(causes) {
     { title: "others waited", value: (cause) => cause.time, show: duration },
     { title: "most of all", wordy: true, value: (cause) => cause.heldUp },
   ];
-  const body = causes.length ? table("causes", causes, columns) : note("No actor waited for another.");
+  const body = causes.length
+    ? table("causes", causes, columns)
+    : note("No actor waited for another.");
   return html("div", {}, html("h3", {}, "Waits, followed back to their root"), body);
 }
 

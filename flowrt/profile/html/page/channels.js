@@ -47,7 +47,13 @@ function fill({ id, peak, capacity }, { buckets, low, high }) {
     role: "img",
     "aria-label": `up to ${plural(peak, "token")}`,
   };
-  return svg("svg", attributes, area(high, "most"), area(low, "least"), area(high, "full", capacity));
+  return svg(
+    "svg",
+    attributes,
+    area(high, "most"),
+    area(low, "least"),
+    area(high, "full", capacity),
+  );
 }
 
 function matrix({ actors, traffic }) {
@@ -70,15 +76,37 @@ function matrix({ actors, traffic }) {
       const amount = flows.get(`${from} ${to}`);
       if (amount === undefined) return html("td", {});
       const title = `${actors[from].name} to ${actors[to].name}: ${count(amount)} ${unit}`;
-      return html("td", { title, style: `--heat: ${8 + 47 * (amount / most) ** 0.5}%` }, format(amount));
+      return html(
+        "td",
+        { title, style: `--heat: ${8 + 47 * (amount / most) ** 0.5}%` },
+        format(amount),
+      );
     };
-    const head = html("tr", {}, html("th", {}, "from \\ to"), columns.map((id) => heading(id, "col")));
-    const body = rows.map((id) => html("tr", {}, heading(id, "row"), columns.map((to) => cell(id, to))));
+    const head = html(
+      "tr",
+      {},
+      html("th", {}, "from \\ to"),
+      columns.map((id) => heading(id, "col")),
+    );
+    const body = rows.map((id) =>
+      html(
+        "tr",
+        {},
+        heading(id, "row"),
+        columns.map((to) => cell(id, to)),
+      ),
+    );
     holder.replaceChildren(html("table", { class: "matrix" }, head, body));
     const pairs = `The ${count(flows.size)} heaviest of ${count(traffic.length)} pairs.`;
     omitted.textContent = flows.size < traffic.length ? pairs : "";
   };
   const units = { Tokens: ["tokens", short], Bytes: ["bytes", bytes] };
   show(units.Tokens);
-  return html("div", {}, html("div", { class: "tools" }, choice("Unit", units, show)), holder, omitted);
+  return html(
+    "div",
+    {},
+    html("div", { class: "tools" }, choice("Unit", units, show)),
+    holder,
+    omitted,
+  );
 }

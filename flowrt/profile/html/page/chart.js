@@ -32,17 +32,34 @@ export function chart({ title, series, x, y, onPick }) {
 
   function draw() {
     const width = picture.clientWidth;
-    across = (x.doubling ? doubling : linear)(stops[0], stops.at(-1), MARGIN.left, width - MARGIN.right, x);
+    across = (x.doubling ? doubling : linear)(
+      stops[0],
+      stops.at(-1),
+      MARGIN.left,
+      width - MARGIN.right,
+      x,
+    );
     const most = greatest(series.map(({ ys }) => greatest(ys))) || 1;
     const step = roundStep(Math.max(most / 4, y.leastStep ?? 0));
-    const up = linear(0, Math.ceil(most / step - 1e-9) * step, HEIGHT - MARGIN.bottom, MARGIN.top, y);
+    const up = linear(
+      0,
+      Math.ceil(most / step - 1e-9) * step,
+      HEIGHT - MARGIN.bottom,
+      MARGIN.top,
+      y,
+    );
     const text = (content, at) => svg("text", at, content);
     picture.replaceChildren(
       ...multiples(step, 0, up.to).flatMap((value) => [
-        svg("path", { class: "grid", d: `M${MARGIN.left} ${up.at(value)}H${width - MARGIN.right}` }),
+        svg("path", {
+          class: "grid",
+          d: `M${MARGIN.left} ${up.at(value)}H${width - MARGIN.right}`,
+        }),
         text(y.format(value), { class: "up", x: MARGIN.left - 6, y: up.at(value) + 4 }),
       ]),
-      ...across.ticks.map((value) => text(x.format(value), { x: across.at(value), y: HEIGHT - 24 })),
+      ...across.ticks.map((value) =>
+        text(x.format(value), { x: across.at(value), y: HEIGHT - 24 }),
+      ),
       text(x.title, { x: (MARGIN.left + width - MARGIN.right) / 2, y: HEIGHT - 6 }),
       ...series.map((one) => plot(one, across, up)),
       cursor,
@@ -64,7 +81,12 @@ export function chart({ title, series, x, y, onPick }) {
     event.preventDefault();
   });
   new ResizeObserver(draw).observe(picture);
-  const caption = html("figcaption", {}, html("h3", {}, title), (series.length > 1 || series[0].isNamed) && legend(series));
+  const caption = html(
+    "figcaption",
+    {},
+    html("h3", {}, title),
+    (series.length > 1 || series[0].isNamed) && legend(series),
+  );
   return html("figure", { class: onPick ? "chart picks" : "chart" }, caption, picture, readout);
 }
 

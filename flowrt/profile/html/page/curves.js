@@ -3,6 +3,7 @@
 import { chart } from "./chart.js";
 import { html, note } from "./dom.js";
 import { count, duration, plural, rounded, short } from "./format.js";
+import { HUES } from "./theme.js";
 
 const times = (factor) => `×${rounded(factor)}`;
 
@@ -15,13 +16,14 @@ const WHAT_IFS = {
   },
 };
 
-export function whatIf({ curves, actors }) {
+export function whatIf({ curves }) {
   if (!curves.length) return [note("There is too little in this trace to predict from.")];
+  const actors = [...new Set(curves.map((curve) => curve.actor))].filter(Boolean);
   const charts = [...Map.groupBy(curves, (curve) => curve.kind)].map(([kind, own]) => {
     const { title, x } = WHAT_IFS[kind];
     const series = own.map(({ actor, xs, walls }) => ({
-      name: actors[actor]?.name ?? "the run takes",
-      color: actors[actor]?.hue ?? "busy",
+      name: actor ?? "the run takes",
+      color: HUES[actors.indexOf(actor)] ?? "busy",
       isNamed: actor !== null,
       xs,
       ys: walls,
@@ -37,13 +39,18 @@ export function parallelism({ parallelism: found }) {
     const xs = ys.map((_, i) => (length * i) / ys.length);
     // Each value holds for a bucket, so the last is drawn to the end.
     const points = { xs: [...xs, length], ys: [...ys, ys.at(-1)] };
-    const series = [{ name: "firings at once", color: "busy", area: true, stepped: true, ...points }];
+    const series = [
+      { name: "firings at once", color: "busy", area: true, stepped: true, ...points },
+    ];
     return chart({ title, series, x, y: { format: short } });
   };
   const { work, span, firings, steps, processors, speedups } = found;
   const ceiling = processors.map((n) => Math.min(n, span ? work / span : 1));
   const charts = [
-    profile("Firings at once, by time", found.byTime, span, { title: "along the span", format: duration }),
+    profile("Firings at once, by time", found.byTime, span, {
+      title: "along the span",
+      format: duration,
+    }),
     profile("Firings at once, by step", found.byStep, steps, {
       title: "steps, if every firing took one",
       format: short,
@@ -56,7 +63,12 @@ export function parallelism({ parallelism: found }) {
         { name: "scheduled", color: "busy", xs: processors, ys: speedups },
         { name: "limit", color: "faint", dashed: true, xs: processors, ys: ceiling },
       ],
-      x: { title: "processors", format: short, describe: (n) => plural(n, "processor"), doubling: true },
+      x: {
+        title: "processors",
+        format: count,
+        describe: (n) => plural(n, "processor"),
+        doubling: true,
+      },
       y: { format: times },
     }),
   ];

@@ -7,7 +7,12 @@ import { AWAITING, BUSY, STATES } from "./theme.js";
 
 const MOST_LINES = 8;
 /** For each kind of cause: what the later firing lacked, and how the earlier one helped. */
-const NEEDS = { token: "a token from", room: "room from", lane: "its lane, from", actor: "its turn, after" };
+const NEEDS = {
+  token: "a token from",
+  room: "room from",
+  lane: "its lane, from",
+  actor: "its turn, after",
+};
 const GIFTS = {
   token: "with the last token it lacked",
   room: "by making room",
@@ -21,7 +26,11 @@ export function inspect(panel, timeline) {
     html("div", {}, html("h3", {}, title), html("ul", {}, shortened(lines)));
   const parts =
     index === NONE
-      ? [note("Click a firing, or press an arrow key, to see what it waited for and what it caused.")]
+      ? [
+          note(
+            "Click a firing, or press an arrow key, to see what it waited for and what it caused.",
+          ),
+        ]
       : [
           part(timeline.firings.nameOf(timeline.firings.node[index]), facts(timeline, index)),
           part("It waited for", causes(timeline, index)),
@@ -33,7 +42,9 @@ export function inspect(panel, timeline) {
 function shortened(lines) {
   const items = lines.filter(Boolean).map((line) => html("li", {}, line));
   const rest = items.length - MOST_LINES;
-  return rest > 1 ? [...items.slice(0, MOST_LINES), html("li", {}, `and ${count(rest)} more`)] : items;
+  return rest > 1
+    ? [...items.slice(0, MOST_LINES), html("li", {}, `and ${count(rest)} more`)]
+    : items;
 }
 
 function facts({ firings, events, report }, index) {
@@ -69,10 +80,12 @@ function causes(timeline, index) {
 
 function effects(timeline, index) {
   const { firings } = timeline;
-  const released = firings.released(index).map((other, place) => [
-    mention(timeline, firings.node[other], `released-${place}`),
-    ` to start, ${GIFTS[kindOfCause(timeline, other)]}`,
-  ]);
+  const released = firings
+    .released(index)
+    .map((other, place) => [
+      mention(timeline, firings.node[other], `released-${place}`),
+      ` to start, ${GIFTS[kindOfCause(timeline, other)]}`,
+    ]);
   const lines = [...released, ...byChannel(timeline, firings.consumers(index), "output to")];
   return lines.length ? lines : ["nothing: it sent no token that was read"];
 }
@@ -113,6 +126,7 @@ function byChannel(timeline, edges, words) {
       `${words} `,
       end(nodes[0], "first"),
       ...(nodes.length > 1 ? last : []),
+      " ",
       html("small", {}, timeline.report.channels[channel].name),
     ];
   });
@@ -127,7 +141,8 @@ function mention(timeline, node, key) {
 }
 
 /** For the tooltip. */
-export function describePoint({ firings, report, view }, { row, time, index }) {
+export function describePoint(timeline, { row, time, index }) {
+  const { firings, report, view } = timeline;
   if (!row) return "";
   if (time === undefined) return `${row.name}: busy ${row.note} of the time`;
   const lines = [];
@@ -137,9 +152,14 @@ export function describePoint({ firings, report, view }, { row, time, index }) {
   const { table } = row.spans;
   row.spans.each(time, time + 1, (span) => {
     const state = table.state[span];
-    const what = row.key === "lane" ? report.actors[table.actor[span]].name : describeWait(report, table, span);
+    const what =
+      row.key === "lane"
+        ? report.actors[table.actor[span]].name
+        : describeWait(report, table, span);
     if (table.isBin[span]) lines.push(`${what}: ${percent(table.share[span] / 100)}`);
-    else if (state !== BUSY || index === NONE) lines.push(`${what}: ${duration(table.duration[span])}`);
+    else if (state !== BUSY || index === NONE)
+      lines.push(`${what}: ${duration(table.duration[span])}`);
   });
-  return [...lines.slice(0, MOST_LINES), `at ${moment(time, view.resolution)}`].join("\n");
+  const caveat = timeline.holds(time, time) ? "" : ", where the page holds no single firings";
+  return [...lines.slice(0, MOST_LINES), `at ${moment(time, view.resolution)}${caveat}`].join("\n");
 }

@@ -12,14 +12,16 @@ export function latency({ outputs: { sinks, total }, actors }, timeline) {
   const onchange = ({ target }) => show(sinks[target.selectedIndex]);
   const options = sinks.map(({ actor }) => html("option", {}, actors[actor].name));
   show(sinks[0]);
+  const chooser = html("label", {}, "Outputs of ", html("select", { onchange }, options));
+  const flag = html("code", {}, "--latency-at ACTOR");
   return [
-    sinks.length > 1 &&
-      html(
-        "div",
-        { class: "tools" },
-        html("label", {}, "Outputs of ", html("select", { onchange }, options)),
-        total > sinks.length && note(`${count(sinks.length)} of ${plural(total, "sink")}.`),
+    total > sinks.length &&
+      note(
+        `This page has ${count(sinks.length)} of ${plural(total, "sink")}. `,
+        flag,
+        " gives any.",
       ),
+    sinks.length > 1 && html("div", { class: "tools" }, chooser),
     holder,
   ];
 }
@@ -42,7 +44,8 @@ function describe(sink, actor, timeline) {
         leastStep: 1,
       },
       y: { format: duration },
-      onPick: (place) => timeline.reveal({ node: actor.firstNode + numbers[place], from: times[place] }),
+      onPick: (place) =>
+        timeline.reveal({ node: actor.firstNode + numbers[place], from: times[place] }),
     });
   const charts = [plot("Latency", "latency", sink.latencies), plot("Cost", "cost", sink.costs)];
   return [
@@ -58,7 +61,13 @@ function slowestTable(slowest, actor, timeline) {
   const reveal = ({ firing, end, latency }) =>
     timeline.reveal({ node: actor.firstNode + firing, from: end - latency, to: end });
   const explain = (part) =>
-    html("li", {}, swatch(colorOf(part)), `${duration(part.time)} ${part.isWork ? "in" : "waiting in"} `, html("code", {}, part.name));
+    html(
+      "li",
+      {},
+      swatch(colorOf(part)),
+      `${duration(part.time)} ${part.isWork ? "in" : "waiting in"} `,
+      html("code", {}, part.name),
+    );
   const longest = slowest[0]?.latency || 1;
   const piece = (part) => ({ color: colorOf(part), share: part.time / longest, title: part.name });
   return table("outputs", slowest, [

@@ -54,7 +54,8 @@ export function log({ log: { events, total }, actors }, timeline) {
         html("code", {}, "flowrt trace dump"),
         " has them all.",
       ),
-    serious.length % events.length > 0 && html("div", { class: "tools" }, choice("Levels", levels, show)),
+    serious.length % events.length > 0 &&
+      html("div", { class: "tools" }, choice("Levels", levels, show)),
     holder,
   ];
 }

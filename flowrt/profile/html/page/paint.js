@@ -4,11 +4,10 @@
 import { NONE } from "./firings.js";
 import { count, duration, moment, multiples, roundStep } from "./format.js";
 import { describeWait } from "./inspector.js";
-import { clamp, greatest } from "./numbers.js";
+import { clamp } from "./numbers.js";
 import { Pen } from "./pen.js";
-import { AWAITING, BUSY, HUES, STATES } from "./theme.js";
+import { AWAITING, BUSY, STATES } from "./theme.js";
 import { coverage } from "./tracks.js";
-import { View } from "./view.js";
 
 export const RULER = 26;
 export const ROW = 28;
@@ -25,6 +24,7 @@ export function paintRows(canvas, timeline) {
   const top = (place) => (first + place) * ROW - timeline.scrolled;
 
   const ticks = paintRuler(pen, view, gutter);
+  pen.within(gutter, RULER - 3, view.width, 3, () => paintWindows(pen, timeline, view, 0));
   pen.within(0, RULER, pen.width, height, () => {
     visible.forEach((row, place) => paintName(pen, timeline, row, top(place)));
   });
@@ -53,6 +53,14 @@ function paintRuler(pen, view, gutter) {
   });
   pen.box("rule", 0, RULER - 1, pen.width, 1);
   return ticks;
+}
+
+/** Underline the stretches of a long run in which the page holds every firing. */
+export function paintWindows(pen, { isWhole, windows }, view, top) {
+  for (const window of isWhole ? [] : windows) {
+    const [left, right] = window.map((time) => clamp(view.x(time), -2, view.width + 2));
+    pen.box("accent", left - 1, top, right - left + 2, 3);
+  }
 }
 
 function paintName(pen, { gutter, current }, row, top) {
@@ -127,8 +135,10 @@ function paintSelection(pen, timeline) {
   const isShown = (index) => index !== NONE && timeline.placeOf(index) !== NONE;
   const join = (color, weight, tail, head) => {
     if (!isShown(tail) || !isShown(head)) return;
-    const ends = [[x(firings.end[tail]), tail], [x(firings.start[head]), head]];
-    pen.arrow(color, ...ends.map(([at, index]) => [at, top(index) + BAND / 2]), weight);
+    // Within a row it runs along the top, clear of the firings between the two.
+    const drop = top(tail) === top(head) ? 0 : BAND / 2;
+    const from = [x(firings.end[tail]), top(tail) + drop];
+    pen.arrow(color, from, [x(firings.start[head]), top(head) + drop], weight);
   };
   const held = (edges) => edges.slice(0, MOST_ARROWS).map(({ node }) => firings.indexOf(node));
 
@@ -153,40 +163,4 @@ function paintMarked(pen, view, [from, to]) {
   pen.box("accent", left, 0, right - left, pen.height, 0.2);
   pen.box("ink", middle - half, 2, 2 * half, 18);
   pen.text("card", text, middle, 11, { align: "center" });
-}
-
-/** The whole run in small: what the lanes did, which part is shown, and which is held in full. */
-export function paintOverview(canvas, timeline) {
-  const pen = new Pen(canvas);
-  const { view, gutter, windows } = timeline;
-  const whole = Object.assign(new View(view.extent), { width: view.width });
-  const lanes = timeline.rowsBy.lane;
-  if (timeline.overview?.width !== view.width) timeline.overview = allLanes(lanes, whole);
-  const height = pen.height - 8;
-
-  pen.text("faint", gutter > 140 ? "busy lanes, whole run" : "whole run", 18, height / 2 + 2);
-  pen.within(gutter, 2, view.width, pen.height, () => {
-    pen.box("wash", 0, 0, view.width, height);
-    pen.stack(timeline.overview.layers, HUES, 0, height, timeline.overview.most);
-    for (const [from, to] of timeline.isWhole ? [] : windows) {
-      pen.box("accent", whole.x(from) - 1, height + 2, whole.x(to) - whole.x(from) + 2, 4);
-    }
-    if (view.length === view.extent) return;
-    const [left, right] = [whole.x(view.from), whole.x(view.to)];
-    pen.box("card", 0, 0, left, height, 0.65);
-    pen.box("card", right, 0, view.width - right, height, 0.65);
-    pen.outline("ink", left, 1, right - left, height - 2);
-  });
-}
-
-function allLanes(lanes, whole) {
-  const sums = HUES.map(() => new Float32Array(whole.width));
-  for (const lane of lanes) {
-    coverage(lane.spans, whole, HUES.length, lane.layerOf).forEach((layer, hue) => {
-      layer.forEach((share, x) => (sums[hue][x] += share));
-    });
-  }
-  const totals = sums[0].map((_, x) => sums.reduce((total, layer) => total + layer[x], 0));
-  const most = clamp(Math.ceil(greatest(totals) - 0.01), 1, lanes.length);
-  return { width: whole.width, layers: sums, most };
 }

@@ -81,7 +81,9 @@ export class Pen {
   arrow(name, [x0, y0], [x1, y1], weight) {
     const { context } = this;
     const bend = Math.min(60, Math.max(16, (x1 - x0) / 2));
-    const curve = new Path2D(`M${x0} ${y0}C${x0 + bend} ${y0} ${x1 - bend - 6} ${y1} ${x1 - 6} ${y1}`);
+    const curve = new Path2D(
+      `M${x0} ${y0}C${x0 + bend} ${y0} ${x1 - bend - 6} ${y1} ${x1 - 6} ${y1}`,
+    );
     const head = new Path2D(`M${x1} ${y1}l-8 -4v8z`);
     Object.assign(context, { strokeStyle: color("card"), lineWidth: weight + 2 });
     context.stroke(curve);

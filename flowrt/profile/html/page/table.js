@@ -42,7 +42,13 @@ export function table(noun, rows, columns, { sortedBy, tools = [] } = {}) {
     const found = filter ? rows.filter(matches) : rows;
     const shown = (order ? found.toSorted(compare) : found).slice(0, limit);
     const head = html("thead", {}, html("tr", {}, columns.map(heading)));
-    const body = shown.map((row) => html("tr", {}, columns.map((column) => cell(column, row))));
+    const body = shown.map((row) =>
+      html(
+        "tr",
+        {},
+        columns.map((column) => cell(column, row)),
+      ),
+    );
     refill(holder, [html("table", {}, head, html("tbody", {}, body))]);
     const more = () => {
       limit += MORE_ROWS;
@@ -58,7 +64,8 @@ export function table(noun, rows, columns, { sortedBy, tools = [] } = {}) {
     filter = text;
     update();
   };
-  const all = [...tools, ...(rows.length > FIRST_ROWS ? [search(`Find ${noun}`, onSearch)] : [])];
+  const isSearched = rows.length > FIRST_ROWS && columns.some((column) => column.wordy);
+  const all = isSearched ? [search(`Find ${noun}`, onSearch), ...tools] : tools;
   return html("div", {}, all.length > 0 && html("div", { class: "tools" }, all), holder, footer);
 }
 

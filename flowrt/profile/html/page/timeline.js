@@ -1,16 +1,21 @@
-// The timeline: what is shown and what is selected. paint.js draws it, and controls.js steers it.
+// What the timeline shows and has selected. paint.js draws it; keys.js and pointer.js steer.
 
-import { listen } from "./controls.js";
 import { $, choice, legend, search } from "./dom.js";
 import { Firings, NONE } from "./firings.js";
 import { count, duration, plural } from "./format.js";
 import { inspect } from "./inspector.js";
+import { listenToKeys } from "./keys.js";
 import { levelColor } from "./log.js";
 import { clamp, greatest } from "./numbers.js";
-import { paintOverview, paintRows, ROW, RULER } from "./paint.js";
+import { paintOverview } from "./overview.js";
+import { paintRows, ROW, RULER } from "./paint.js";
+import { listenToPointer } from "./pointer.js";
 import { BUSY, onThemeChange, STATES } from "./theme.js";
 import { makeRows } from "./tracks.js";
 import { View } from "./view.js";
+
+/** The first screenful of so many rows says little, so the timeline opens by lane. */
+const MANY_ACTORS = 100;
 
 export class Timeline {
   selected = NONE;
@@ -35,11 +40,13 @@ export class Timeline {
 
     this.search = search("Find an actor", (text) => this.#arrange(this.#grouping, text));
     const groupings = { "By actor": "actor", "By lane": "lane" };
-    const regroup = (grouping) => this.#arrange(grouping, this.#filter);
-    $("#timeline-tools").prepend(choice("Rows", groupings, regroup), this.search);
-    this.#arrange("actor", "");
+    const buttons = choice("Rows", groupings, (grouping) => this.#arrange(grouping, this.#filter));
+    [this.byActor, this.byLane] = buttons.children;
+    $("#timeline-tools").prepend(buttons, this.search);
+    (report.actors.length > MANY_ACTORS ? this.byLane : this.byActor).click();
     this.select(NONE);
-    listen(this);
+    listenToKeys(this);
+    listenToPointer(this);
     onThemeChange(() => this.repaint());
     new ResizeObserver(() => this.#paint()).observe(this.scroller);
     this.scroller.addEventListener("scroll", () => this.repaint());
@@ -139,7 +146,7 @@ export class Timeline {
   }
 
   revealActor(actor) {
-    if (this.#grouping !== "actor") $("#timeline-tools button").click();
+    this.byActor.click();
     if (!this.places.has(actor.id)) this.#clearFilter();
     this.select(NONE);
     this.goToRow(this.rowsBy.actor[actor.id]);
@@ -197,7 +204,8 @@ export class Timeline {
       `This page holds ${count(this.firings.node.length)} of the run's ` +
       `${plural(report.firings, "firing")}: those in the stretches underlined in blue. ` +
       `Elsewhere it shows ${rest}.`;
-    $("#detail-flag").textContent = `--around ${(view.middle / 1e9).toFixed(3)}`;
+    const digits = clamp(Math.ceil(Math.log10(1e14 / view.extent)), 0, 9);
+    $("#detail-flag").textContent = `--around ${(view.middle / 1e9).toFixed(digits)}`;
     $("#detail").hidden = false;
   }
 

@@ -1,0 +1,49 @@
+"""The latency of outputs, thinned for a chart, and the slowest of them explained."""
+
+import numpy as np
+
+from flowrt.profile import outputs
+from flowrt.profile.html.packing import Json, ns
+from flowrt.profile.trace import Trace
+from flowrt.text import printable
+
+_MOST_POINTS = 400
+#: Each sink's latency takes a pass over the whole run, in which an actor costs as much as so many
+#: firings. The budget is in firings.
+_MOST_SINKS, _SINK_BUDGET, _FIRINGS_PER_ACTOR = 12, 4_000_000, 500
+
+
+def gather(trace: Trace, ids: dict[str, int]) -> Json:
+    sinks = outputs.sinks(trace.history)
+    size = trace.summary.firings + _FIRINGS_PER_ACTOR * len(ids)
+    shown = sinks[: min(_MOST_SINKS, 1 + _SINK_BUDGET // size)]
+    return {"sinks": [_sink(trace, name, ids) for name in shown], "total": len(sinks)}
+
+
+def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
+    found = outputs.latency(trace, name)
+    firings, begin = trace.history.actors[ids[name]].firings, trace.history.window[0]
+    borders = np.unique(np.linspace(0, len(found.latency_s), _MOST_POINTS + 1).astype(np.int64))
+    peaks = [part.argmax() for part in np.split(found.latency_s, borders[1:-1])]
+    numbers = borders[:-1] + np.array(peaks, np.int64)
+    return {
+        "actor": ids[name],
+        "numbers": numbers,
+        "times": firings[numbers].end - begin,
+        "latencies": np.rint(found.latency_s[numbers] * 1e9),
+        "costs": np.rint(found.cost_s[numbers] * 1e9),
+        "percentiles": {rank: ns(time) for rank, time in found.percentiles.items()},
+        "slowest": [
+            {
+                "firing": output.firing,
+                "end": int(firings[output.firing : output.firing + 1].end[0]) - begin,
+                "latency": ns(output.latency_s),
+                "source": f"{printable(output.source)} #{output.source_firing:,}",
+                "parts": [
+                    {"name": printable(part), "time": ns(time), "isWork": part in ids}
+                    for part, time in output.parts
+                ],
+            }
+            for output in found.slowest
+        ],
+    }
