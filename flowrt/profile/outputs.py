@@ -12,7 +12,7 @@ import numpy as np
 from flowrt.errors import InputError
 from flowrt.profile import causation, paths, reordering, sweeps
 from flowrt.profile.causation import Graph
-from flowrt.profile.trace import Source, load, position
+from flowrt.profile.trace import Source, load, position, unknown
 from flowrt.text import plural
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.firings import Floats
@@ -126,6 +126,8 @@ def lineage(trace: Source, name: str, number: int) -> Lineage:
 def _firing(history: History, name: str, number: int) -> tuple[int, int]:
     """That firing of an actor, or the one that gave that token of a channel."""
     channel = next((own for own in history.channels if own.info.name == name), None)
+    if channel is None and "->" in name:
+        raise unknown("channel", name, [own.info.name for own in history.channels])
     index = channel.info.sender if channel else position(history, name)
     count, noun = (channel.sent, "token") if channel else (history.actors[index].fired, "firing")
     if not -count <= number < count:

@@ -38,7 +38,7 @@ class Merger:
         return Runs(givers[: channel.sent], takers, np.ones_like(takers)).where(takers != NOBODY)
 
     def held(self) -> Runs:
-        """Where they are not: from each firing that took a report and sent nothing to its sender."""
+        """Where they are not: from a firing that held its report to the one that sent it."""
         outputs = range(len(self.actor.given) - 1)  # The last is for credits.
         if all(self.givers(output) is not None for output in outputs):
             return NONE

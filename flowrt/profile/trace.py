@@ -56,8 +56,12 @@ def summarise(trace: Source = None) -> summary.Profile:
 
 def position(history: History, actor: str) -> int:
     names = [own.info.name for own in history.actors]
-    if actor in names:
-        return names.index(actor)
-    nearest = difflib.get_close_matches(actor, names, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`flowrt profile` lists them."
-    raise InputError(f"The trace has no actor {actor!r}. {hint}")
+    if actor not in names:
+        raise unknown("actor", actor, names)
+    return names.index(actor)
+
+
+def unknown(kind: str, name: str, names: list[str]) -> InputError:
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`flowrt profile --json` lists them."
+    return InputError(f"The trace has no {kind} {name!r}. {hint}")

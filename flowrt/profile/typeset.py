@@ -27,7 +27,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], total: int = 0
     """Names on the left and figures on the right, of the first few of `total` rows."""
     if not rows:
         return []
-    cells = [headings, *(list(map(printable, row)) for row in rows[:MOST_ROWS])]
+    cells = [list(map(printable, row)) for row in (headings, *rows[:MOST_ROWS])]
     first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
     lines = [
         "  ".join([name + " " * (first - cell_len(name)), *map(str.rjust, figures, widths)])

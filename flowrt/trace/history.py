@@ -17,7 +17,8 @@ from flowrt.trace.tally import NOBODY, Tally, offsets
 
 __all__ = ["NOBODY", "ActorHistory", "ChannelHistory", "History", "load"]
 
-_MOST_LANES = 1 << 16
+#: Beyond one for each actor. Analyses keep a row for each lane, used or not.
+_MOST_SPARE_LANES = 1024
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
     events, values, end, touched = [], [], None, {}
     for record in stream:
         match record:
-            case Chunk(actor=actor) if actor < len(packed) and record.lane < _MOST_LANES:
+            case Chunk(actor=actor) if actor < len(packed) and record.lane < _most_lanes(header):
                 packed[actor].append(record)
             case records.Resized() | records.Closed() | records.Dropped() if record.channel < len(
                 header.channels
@@ -243,6 +244,10 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
     return History(header, actors, channels, events, values, end, known)
 
 
+def _most_lanes(header: Header) -> int:
+    return len(header.actors) + _MOST_SPARE_LANES
+
+
 def _check_header(header: Header) -> None:
     actors, channels = header.actors, header.channels
     fits = all(
@@ -262,5 +267,5 @@ def _check_header(header: Header) -> None:
     plan = header.plan
     if not (actors and fits and len(names) == len(plan.placement) == len(actors)):
         raise ValueError("its network does not fit together")
-    if not max(plan.placement) < plan.lanes <= _MOST_LANES:
+    if not max(plan.placement) < plan.lanes <= _most_lanes(header):
         raise ValueError("its plan does not fit its network")

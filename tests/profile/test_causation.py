@@ -1,6 +1,7 @@
 """The graph, its spans and lineage, against a reference that goes one token at a time."""
 
 import io
+import itertools
 import math
 import random
 import time
@@ -101,10 +102,10 @@ def test_paths_lineage_and_latency_on_a_random_network(seed, monkeypatch):
             for number in range(first, stop)
         ]
         before = predecessors(built(history, kinds))
-        assert all(a in before[b] for a, b in zip(firings, firings[1:], strict=False))
+        assert all(a in before[b] for a, b in itertools.pairwise(firings))
         durations = [reference.firings[firing]["duration_s"] for firing in firings]
         assert (path.firings, path.seconds) == (len(firings), pytest.approx(sum(durations)))
-    for tail, head in zip(firings, firings[1:], strict=False):
+    for tail, head in itertools.pairwise(firings):
         assert reference.end(tail) >= max(map(reference.end, before[head])) - ROUNDING
 
     before = predecessors(reference.data())

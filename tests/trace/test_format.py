@@ -14,7 +14,7 @@ from support.parts import Collect, chain, dumped, emit, endless, same
 import flowrt as fr
 from flowrt.profile import load, summarise
 from flowrt.profile.verdict import verdict
-from flowrt.trace import columns, folder, history
+from flowrt.trace import chunks, columns, folder, history
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -131,6 +131,33 @@ def test_later_records_and_fields_are_passed_over_and_a_later_format_is_refused(
     assert summarise(save([signature, header, ["new", {}], *rest])).firings == 120
     with pytest.raises(fr.InputError, match=r"format 2, and this flowrt reads up to 1\. Upgrade"):
         history.load(save([["flowrt-trace", 2], header, *rest]))
+
+
+def with_firings(trace, count, gave=1):
+    """Its first actor's chunks, replaced by one that claims so many firings in one row."""
+    signature, header, *rest = records_of(trace)
+    chunk = next(fields for kind, fields in rest if kind == "chunk" and fields["actor"] == 0)
+    one, none = np.ones(1, np.int64), np.empty(0, np.int64)
+    chunk["columns"] = columns.pack(
+        columns.Rows(one, one * 10**9, one * count, one * 0, [one * gave]),
+        [columns.Repeats(one * 8, one * count * gave)],
+        columns.Spans(none, none, none, none, none),
+    )
+    return save([signature, header, ["chunk", chunk]])
+
+
+def test_what_a_row_claims_takes_no_memory_and_too_much_is_refused(chunked_trace):
+    tracemalloc.start()
+    try:
+        run = history.load(with_firings(chunked_trace, chunks.MOST_FIRINGS, gave=1000))
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
+    assert run.channels[0].bytes == 8000 * chunks.MOST_FIRINGS
+    with pytest.raises(fr.InputError, match="more than 250,000,000 firings"):
+        history.load(with_firings(chunked_trace, chunks.MOST_FIRINGS + 1))
+    with pytest.raises(fr.InputError, match="is damaged"):
+        history.load(with_firings(chunked_trace, 1, gave=2**40))
 
 
 def test_a_trace_holds_no_setting_token_or_message():
