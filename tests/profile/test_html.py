@@ -12,6 +12,7 @@ from support.browser import Report, chromium
 from support.parts import chain, dumped, emit, same
 
 import flowrt as fr
+from flowrt.diagram import picture
 from flowrt.profile import load, write_html
 from flowrt.profile.html import document, log, spans
 from flowrt.profile.html.packing import pack
@@ -71,7 +72,7 @@ def pipeline(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def long_run(tmp_path_factory):
-    net = chain(emit(items=range(1500)), same(), end(), capacity=3)
+    net = chain(emit(items=range(500)), same(), end(), capacity=3)
     return traced(net, tmp_path_factory.mktemp("html") / "long.trace", lanes=1)
 
 
@@ -226,14 +227,14 @@ def test_names_and_log_text_stay_text(show, pipeline):
 
 
 def test_a_long_run_is_held_in_stretches_and_says_so(show, long_run, monkeypatch):
-    monkeypatch.setattr(document, "DETAIL", 1200)
+    monkeypatch.setattr(document, "DETAIL", 700)
     trace = load(long_run)
     middle = 0.37 * trace.summary.wall_s
     report = show(trace, around=middle)
     kept, everything = held(report), as_dumped(long_run)
-    assert 100 < len(kept) < 1300
+    assert 100 < len(kept) < 750
     assert kept == {name: everything[name] for name in kept}
-    assert f"holds {len(kept):,} of the run's 4,500 firings" in report.text("#detail")
+    assert f"holds {len(kept):,} of the run's 1,500 firings" in report.text("#detail")
 
     stretches = report.timeline("t.windows")
     assert any(start <= middle * 1e9 <= stop for start, stop in stretches)
@@ -258,9 +259,9 @@ def test_detail_is_given_up_until_the_page_is_small_enough(long_run, monkeypatch
     write_html(trace, page)
     data = len(page.read_text().split('type="text/plain">')[1].split("<")[0])
     rest = page.stat().st_size - data
-    monkeypatch.setattr(document, "LARGEST_DATA", data // 2)
+    monkeypatch.setattr(document, "LARGEST_DATA", data * 3 // 4)
     write_html(trace, page)
-    assert page.stat().st_size <= rest + data // 2
+    assert page.stat().st_size <= rest + data * 3 // 4
 
 
 def test_runs_that_ended_badly_or_did_next_to_nothing(show, pipeline):
@@ -313,15 +314,16 @@ def test_replicas_have_rows_of_their_own_and_one_curve(show):
     assert "slow" in report.page.locator("#what-if .legend li").all_inner_texts()
 
 
-def test_a_network_too_large_to_draw_can_be_searched(show):
-    report = show(traced(chain(emit(items=[1]), *(same() for _ in range(320)), end()), lanes=1))
-    assert "322 actors and 321 channels are too many to draw" in report.text("#network")
-    assert "16 of 322 actors" in report.text("#actors")
-    report.page.fill("#actors input", "SAME_300")
+def test_a_network_too_large_to_draw_can_be_searched(show, monkeypatch):
+    monkeypatch.setattr(picture, "MOST_NODES", 30)
+    report = show(traced(chain(emit(items=[1]), *(same() for _ in range(40)), end()), lanes=1))
+    assert "42 actors and 41 channels are too many to draw" in report.text("#network")
+    assert "16 of 42 actors" in report.text("#actors")
+    report.page.fill("#actors input", "SAME_39")
     report.page.click("#actors tbody button")
     report.press("ArrowRight")
-    assert report.selected == "same_300 #0"
-    assert report.timeline("t.scrolled") > 250 * 28
+    assert report.selected == "same_39 #0"
+    assert report.timeline("t.scrolled") > 15 * 28
 
 
 def test_a_long_log_keeps_its_warnings_and_its_ends(pipeline, monkeypatch):

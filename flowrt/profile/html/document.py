@@ -21,7 +21,7 @@ from flowrt.trace.records import Header
 LARGEST_DATA = 9_000_000
 #: How many firings and spans it begins with. More would make the page slow to draw.
 DETAIL = 600_000
-_LEAST_DETAIL = 1000
+_LEAST_DETAIL = 100
 _START = 'import "main.js";'
 
 

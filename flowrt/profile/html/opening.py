@@ -22,7 +22,7 @@ def verdict(trace: Trace) -> str:
             _text("p", "ending", judged.ending) if judged.ending else "",
             _text("h1", "headline", judged.headline),
             f'<ul class="changes">{changes}</ul>' if changes else "",
-            *(_text("p", "note", note) for note in judged.notes),
+            _text("p", "note", " ".join(judged.notes)),
         ]
     )
 

@@ -99,7 +99,6 @@ function paintSpan(pen, timeline, row, span, top) {
   const state = table.state[span];
   if (state !== BUSY && state !== AWAITING) {
     const texts = [describeWait(report, table, span), STATES[state]];
-    pen.box(STATES[state], left, top, right - left, BAND);
     return pen.label("on-wait", texts, left, right, middle);
   }
 
