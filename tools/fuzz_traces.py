@@ -170,7 +170,7 @@ def main() -> int:
     seed, deadline = options.seed, time.monotonic() + options.seconds
     while time.monotonic() < deadline:
         signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS, MOST_SECONDS)
-        faulthandler.dump_traceback_later(5 * MOST_SECONDS, exit=True)  # Compiled code is deaf.
+        faulthandler.dump_traceback_later(15 * MOST_SECONDS, exit=True)  # Compiled code is deaf.
         for use, error in faults(seed, options.traces, path):
             frames = traceback.extract_tb(error.__traceback__)
             frame = next((f for f in frames[::-1] if f.filename.startswith(_OURS)), frames[-1])

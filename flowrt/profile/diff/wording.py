@@ -1,10 +1,9 @@
 """A comparison as the terminal shows it."""
 
-import textwrap
-
 from flowrt.profile.diff import Comparison
 from flowrt.profile.diff.reasons import NOTABLE
-from flowrt.text import printable, seconds
+from flowrt.profile.typeset import sentence
+from flowrt.text import seconds
 
 _MOST_LINES = 12
 
@@ -37,17 +36,12 @@ def lines(comparison: Comparison, width: int) -> list[str]:
     if old.bottleneck != new.bottleneck and old.bottleneck and new.bottleneck:
         rows.append(("", f"The bottleneck was {old.bottleneck}, and is now {new.bottleneck}."))
     rows += [("", caution) for caution in comparison.cautions]
-    return [
-        line
-        for lead, text in rows
-        for line in textwrap.wrap(
-            printable(text),
-            max(width, 40),
-            initial_indent=lead,
-            subsequent_indent=" " * len(lead),
-            break_on_hyphens=False,
-        )
-    ]
+    return [line for lead, text in rows for line in _led_by(lead, text, width)]
+
+
+def _led_by(lead: str, text: str, width: int) -> list[str]:
+    first, *rest = sentence(text, width, indent=" " * len(lead))
+    return [lead + first[len(lead) :], *rest]
 
 
 def _signed(value: float) -> str:
