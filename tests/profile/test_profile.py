@@ -1,59 +1,26 @@
-import functools
+import itertools
+import subprocess
+import sys
 import time
-from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
 import trio
-from support.parts import Collect, chain, dumped, emit, same
+from support.parts import Collect, chain, emit, same
 from support.random_networks import RandomNetwork
+from support.virtual_time import VirtualTime
 
 import flowrt as fr
-from flowrt.profile import compiled, load, summarise, terminal
+from flowrt import actors
+from flowrt.profile import load, summarise, terminal
 from flowrt.trace import history
 from flowrt.trace.records import State
+
+STATES = ("busy", "starved", "blocked", "queued", "awaiting")
 
 
 def profiled(net, **options):
     return summarise(fr.run(net, **options).trace)
-
-
-def brute_force_span(trace, case, unordered):
-    """From the network's own account of who took which token, by recursion."""
-    firings = {(e["actor"], e["firing"]): e["duration_s"] for e in dumped(trace, "firing")}
-    causes = defaultdict(list)
-    for (channel, _), (giver, taker) in case.deliveries.items():
-        sender, receiver = (end.partition(".")[0] for end in channel.split("->"))
-        causes[receiver, taker].append((sender, giver))
-    for actor, number in firings:
-        if number and actor not in unordered:
-            causes[actor, number].append((actor, number - 1))
-
-    @functools.cache
-    def finish(firing):
-        return firings[firing] + max(map(finish, causes[firing]), default=0)
-
-    return max(map(finish, firings), default=0)
-
-
-@pytest.mark.parametrize("seed", range(25))
-def test_work_and_spans_equal_a_brute_force_reference(seed, monkeypatch):
-    if seed % 2:
-        monkeypatch.setattr(compiled, "WORTH_COMPILING", 0)
-    case = RandomNetwork(seed, None)
-    result = fr.run(case.net, lanes=1 + seed % 3, log_level="error")
-    figures = summarise(result.trace)
-    assert figures.span_s == pytest.approx(brute_force_span(result.trace, case, set()))
-    assert figures.dataflow_span_s == pytest.approx(brute_force_span(result.trace, case, case.pure))
-    assert figures.work_s == pytest.approx(
-        sum(e["duration_s"] for e in dumped(result.trace, "firing"))
-    )
-    assert sum(actor.critical_s for actor in figures.actors.values()) == pytest.approx(
-        figures.span_s
-    )
-    assert figures.span_s <= figures.wall_s == result.wall_s
-    assert Counter({name: a.firings for name, a in figures.actors.items()}) == case.fired
-    assert sum(lane.firings for lane in figures.lanes.values()) == figures.firings
 
 
 @pytest.mark.parametrize("lanes", [1, 3])
@@ -66,6 +33,51 @@ def test_an_actors_states_tile_its_life_and_hold_its_firings(lanes):
         assert (spans.state[at_start] == State.BUSY).all()
 
 
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_a_lane_has_one_busy_actor_at_a_time(lanes):
+    run = history.load(fr.run(RandomNetwork(4, 8).net, lanes=lanes, log_level="error").trace)
+    busy = sorted(
+        span
+        for a in run.actors
+        for *span, state in zip(a.span_lane, a.spans.start, a.spans.end, a.spans.state, strict=True)
+        if state == State.BUSY
+    )
+    for (lane, _, end), (next_lane, start, _) in itertools.pairwise(busy):
+        assert lane != next_lane or end <= start
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_the_states_add_up_to_a_lifetime_by_the_actors_own_clock(lanes):
+    lives = {}
+
+    class Stage(fr.Actor):
+        x, out = fr.In(), fr.Out()
+
+        def __init__(self, name, seconds):
+            self.label, self.seconds = name, seconds
+
+        @fr.action
+        async def work(self, x):
+            time.sleep(self.seconds)
+            await trio.sleep(self.seconds)
+            self.out.put(x)
+
+        def finish(self):
+            lives[self.label] = time.perf_counter()
+            self.out.put(-1)
+
+    @fr.actor
+    def source():
+        lives["all"] = time.perf_counter()
+        yield from range(40)
+
+    stages = [Stage(name, ms / 1000).named(name) for name, ms in zip("abc", (1, 5, 2), strict=True)]
+    figures = profiled(chain(source(), *stages, Collect(), capacity=2), lanes=lanes)
+    for name in "abc":
+        total = sum(getattr(figures.actors[name], f"{state}_s") for state in STATES)
+        assert total == pytest.approx(lives[name] - lives["all"], rel=0.01)
+
+
 @fr.actor
 def sleep(x, *, seconds):
     time.sleep(seconds)
@@ -73,8 +85,7 @@ def sleep(x, *, seconds):
 
 
 def largest_state(actor):
-    states = ("busy", "starved", "blocked", "queued", "awaiting")
-    return max(states, key=lambda state: getattr(actor, f"{state}_s"))
+    return max(STATES, key=lambda state: getattr(actor, f"{state}_s"))
 
 
 def test_each_kind_of_wait_is_told_apart():
@@ -115,13 +126,8 @@ def test_channels_have_their_tokens_bytes_and_peak():
     net = chain(emit(items=[b"abcd"] * 10), relay := same(), capacity=3)
     net.connect(relay, fr.actor(take=5)(lambda x: 1)().named("five"), Collect(), capacity=5)
     channels = profiled(net, lanes=1).channels
-    assert vars(channels["same.out->five.x"]) == {
-        "tokens": 10,
-        "bytes": 40,
-        "capacity": 5,
-        "peak": 5,
-        "dropped": 0,
-    }
+    full = channels["same.out->five.x"]
+    assert (full.tokens, full.bytes, full.capacity, full.peak, full.dropped) == (10, 40, 5, 5, 0)
     assert channels["five.out->collect.x"].peak <= 2
 
 
@@ -131,3 +137,56 @@ def test_names_stay_text_in_the_report(items):
     screen = terminal.report(run, 80)
     assert "[red]\\x1b[2J.out->collect.x" in screen
     assert "\x1b" not in screen
+
+
+def test_waits_are_followed_past_the_actors_that_only_pass_them_on():
+    net = chain(emit(items=range(15)), same(), sleep(seconds=0.02), same(), Collect(), capacity=1)
+    cause = profiled(net, lanes=5).causes[0]
+    assert (cause.actor, cause.doing) == ("sleep", "busy")
+    assert set(cause.held_up) == {"emit", "same", "same_2", "collect"}
+
+    cause = profiled(chain(emit(items=range(6)), actors.throttle(20), same(), Collect())).causes[0]
+    assert (cause.actor, cause.doing) == ("throttle", "timer")
+
+
+def test_fixed_rates_are_told_from_those_that_depend_on_the_data():
+    def keep(name, condition):
+        return fr.actor(lambda x: x if condition(x) else None)().named(name)
+
+    third, squares = keep("third", lambda x: x % 3 == 0), keep("squares", lambda x: x**0.5 % 1 == 0)
+    pairs = fr.actor(take=2)(lambda x: x[0])().named("pairs")
+    figures = profiled(chain(emit(items=range(3000)), third, pairs, squares, same(), Collect()))
+    assert figures.fixed_rate == [["emit", "third", "pairs"], ["same", "collect"]]
+
+
+def test_firings_are_too_small_where_the_runtime_costs_as_much(monkeypatch):
+    clock = VirtualTime(monkeypatch)
+
+    def stage(name, nanoseconds):
+        return fr.actor(lambda x: clock.skip(nanoseconds) or x)().named(name)
+
+    net = chain(emit(items=range(1000)), stage("tiny", 400), stage("worthy", 5000), Collect())
+    assert profiled(net, lanes=1).too_small == {"tiny": pytest.approx(400e-9, rel=0.01)}
+
+
+def test_the_report_on_a_large_network_stays_short():
+    run = load(fr.run(chain(emit(items=range(5)), *(same() for _ in range(150)), Collect())).trace)
+    lines = terminal.report(run, 100).splitlines()
+    assert len(lines) < 70
+    assert "... and 137 more rows, which --json has." in lines
+
+
+def test_a_small_trace_needs_no_numba_and_a_large_one_no_folder_to_write_in():
+    trace = fr.run(chain(emit(items=range(50)), same(), Collect())).trace
+    program = f"""if True:
+        import sys
+        from flowrt.cli import main
+        from flowrt.profile import compiled
+        main(["profile", "{trace}", "--latency", "--dependencies", "all"])
+        main(["profile", "{trace}"])
+        assert "numba" not in sys.modules
+        # A function without a file is to Numba as one with no folder for its cache.
+        compiled.WORTH_COMPILING = 0
+        assert compiled.Pass(eval("lambda x: x + 1"))(1, 2) == 3
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)

@@ -41,6 +41,10 @@ class VirtualTime:
             self.now = due
             del self._due[me]
 
+    def skip(self, nanoseconds):
+        """The same for a run on one lane, which has nobody to wait for."""
+        self.now += nanoseconds
+
     def _all_are_still(self):
         if any(own.stage == "start" for own in self._lives):
             return False
