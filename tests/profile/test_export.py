@@ -217,6 +217,12 @@ def test_the_critical_path_is_marked_firing_by_firing():
     ] * 5
 
 
+def test_the_path_is_that_of_the_edges_drawn():
+    trace = fr.run(chain(emit(items=range(5)), Collect())).trace
+    export_to(trace, "t.svg", end=1000, dependencies="token")
+    assert sum(is_on for _, is_on in picture("t.svg", "node")) == 2
+
+
 def test_names_stay_text_in_dot(trace):
     export_to(trace, "t.dot")
     assert r"""label="=1+1;@x \"<b>&amp;amp;\\N\\\\x1b[31m é\n""" in Path("t.dot").read_text()

@@ -7,7 +7,7 @@ import numpy as np
 
 from flowrt.diagram import Arrow, End, Group, Node
 from flowrt.errors import InputError
-from flowrt.profile import causation
+from flowrt.profile import causation, paths, sweeps
 from flowrt.profile.drawing import network_diagram
 from flowrt.profile.export.window import NARROW_IT, Window
 from flowrt.profile.trace import Trace, position
@@ -79,7 +79,8 @@ def _centre(history: History, graph: causation.Graph, firing: tuple[str, int] | 
 
 
 def firings(trace: Trace, graph: causation.Graph, nodes: Column) -> Group:
-    history, path, zero = trace.history, trace.span_path, trace.history.window[0]
+    history, zero = trace.history, trace.history.window[0]
+    path = paths.to_the_last(history, graph, sweeps.accumulate(graph, sweeps.durations(history)))
     boxes: dict[int, Node] = {}
     #: Where each firing that is on the critical path comes in it.
     step: dict[int, int] = {}
