@@ -33,6 +33,7 @@ def profile(
     html: Path | None = None,
     around: float | None = None,
     dependencies: Annotated[str | None, _QUESTION] = None,
+    over_time: Annotated[Flag, _QUESTION] = False,
     latency: Annotated[Flag, _QUESTION] = False,
     latency_at: Annotated[list[str] | None, _QUESTION] = None,
     lineage: Annotated[str | None, _QUESTION] = None,
@@ -52,6 +53,7 @@ def profile(
         around: With --html, on a long trace: keep every firing near this time, in seconds.
         dependencies: Work, span and parallelism under these kinds of edge, with commas between:
             token, state, write-read, read-write, write-write, actor, port, room, lane or all.
+        over_time: Utilization and channel fill from the start of the run to its end.
         latency: The latency and cost of each sink's firings, with the slowest explained.
         latency_at: The same at this actor.
         lineage: What led to ACTOR:FIRING or CHANNEL:TOKEN. The last is -1.
@@ -77,6 +79,7 @@ def profile(
     run, width = load(trace), shutil.get_terminal_size((100, 0)).columns
     answers = [
         *_what_if(run, change, width),
+        *([_course(run)] if over_time else []),
         *_questions(run, dependencies, latency, latency_at or [], lineage, width),
     ]
     if html is not None:
@@ -108,6 +111,13 @@ def _what_if(run: "Trace", change: dict[str, Any], width: int) -> Iterator[_Answ
         found = predict(run, **change)
         keys = {"predicted_wall_s": found.wall_s, "prediction": found}
         yield keys, [verdict.prediction_lines(found, width)]
+
+
+def _course(run: "Trace") -> _Answer:
+    from flowrt.profile import answers, over_time
+
+    found = over_time(run)
+    return {"over_time": found}, answers.course(found)
 
 
 def _questions(

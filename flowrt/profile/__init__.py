@@ -4,6 +4,7 @@ Each function takes first a trace: one that `load` returned, a path, or None for
 """
 
 from flowrt.profile.concurrency import parallelism
+from flowrt.profile.course import over_time
 from flowrt.profile.diff import compare
 from flowrt.profile.export import export_to
 from flowrt.profile.html import write_html
@@ -18,6 +19,7 @@ __all__ = [
     "latency",
     "lineage",
     "load",
+    "over_time",
     "parallelism",
     "predict",
     "summarise",

@@ -1,10 +1,13 @@
-"""What a terminal shows for `--dependencies`, `--latency` and `--lineage`."""
+"""What a terminal shows for `--dependencies`, `--over-time`, `--latency` and `--lineage`."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from flowrt.profile.concurrency import Parallelism
+from flowrt.profile.course import Course
 from flowrt.profile.outputs import Latency, Lineage
-from flowrt.profile.typeset import few, sentence, shares, table
+from flowrt.profile.typeset import MOST_ROWS, few, sentence, shares, table
 from flowrt.text import listing, plural, seconds
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -48,6 +51,24 @@ def parallelism(found: Parallelism, width: int) -> list[list[str]]:
         on_path("actor on the longest path", found.critical_s),
         on_path("action", found.critical_actions_s) if has_several else [],
         table(["channel", "crossings"], [[name, f"{count:,}"] for name, count in crossings]),
+    ]
+
+
+def course(found: Course) -> list[list[str]]:
+    def chart(heading: str, rows: Mapping[str, Sequence[float]], full: float | None) -> list[str]:
+        ranked = sorted(rows.items(), key=lambda item: -sum(item[1]))
+        cells = [
+            [name, _bars(own, full or max(own)), f"{max(own):.0%}" if full else f"{max(own):,}"]
+            for name, own in ranked[:MOST_ROWS]
+        ]
+        return table([heading, f"{seconds(found.part_s)} a bar", "most"], cells, len(rows))
+
+    has_several = len(found.actions) > len(found.actors)
+    return [
+        chart("actor busy", found.actors, 1),
+        chart("action busy", found.actions, 1) if has_several else [],
+        chart("lane busy", found.lanes, 1),
+        chart("channel fill", found.channels, None),
     ]
 
 
@@ -97,6 +118,10 @@ def _numbers(ranges: list[range]) -> str:
 
 def _chart(values: list[float]) -> str:
     parts = np.array_split(np.array(values), min(len(values), _CHART_WIDTH))
-    means = np.array([part.mean() for part in parts])
-    heights = np.rint(means / means.max() * len(_BARS) - 1).clip(0).astype(int)
-    return "".join(_BARS[height] for height in heights) + f"  up to {means.max():,.1f}"
+    means = [float(part.mean()) for part in parts]
+    return f"{_bars(means, max(means))}  up to {max(means):,.1f}"
+
+
+def _bars(values: Sequence[float], full: float) -> str:
+    heights = (round(value / (full or 1) * len(_BARS)) for value in values)
+    return "".join(_BARS[min(max(height, 1), len(_BARS)) - 1] for height in heights)

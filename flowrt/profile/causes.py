@@ -114,7 +114,8 @@ def _roots(awaited: Column, until: Column) -> Column:
         rival = soonest[awaited, moment]
         soonest = np.where(until[rival, moment] < until[soonest, moment], rival, soonest)
         awaited = further
-    return soonest[awaited, moment]
+    roots: Column = soonest[awaited, moment]
+    return roots
 
 
 def _largest(counts: Column) -> list[int]:

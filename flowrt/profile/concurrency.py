@@ -86,4 +86,5 @@ def _at_once(finish: Floats, duration: Floats, span: float, count: int) -> Float
             bucket = place.astype(np.int64)
             whole += sign * np.bincount(bucket, minlength=count + 1)
             partial += sign * np.bincount(bucket, place - bucket, count + 1)
-    return (whole.cumsum() - partial)[:count].clip(0)
+    level: Floats = (whole.cumsum() - partial)[:count].clip(0)
+    return level

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from flowrt.trace.columns import Column
 from flowrt.trace.history import ActorHistory, ChannelHistory, History
 from flowrt.trace.records import State
-from flowrt.trace.tally import Tally, distinct, joined, ranges
+from flowrt.trace.tally import Integers, Tally, distinct, ranges
 
 #: The rules for channels take so many heads at a time, which bounds their scratch memory.
 WINDOW = 1 << 17
@@ -139,7 +139,7 @@ def lane_order(history: History, first_node: Column, *, queued_only: bool) -> Ru
     With `queued_only`, only where the actor was ready by then, so that the lane was what kept it.
     """
     bursts = [_bursts(*own) for own in zip(history.actors, first_node.tolist(), strict=False)]
-    head, last, start, end, lane, ready = (joined(list(own)) for own in zip(*bursts, strict=True))
+    head, last, start, end, lane, ready = map(np.concatenate, zip(*bursts, strict=True))
     by_lane = np.lexsort((start, end, lane))
     before = np.full(len(head), -1)
     borders = [0, *(np.flatnonzero(np.diff(lane[by_lane])) + 1), len(head)]
@@ -155,7 +155,7 @@ def lane_order(history: History, first_node: Column, *, queued_only: bool) -> Ru
     return Runs(*(column[both.head.argsort(kind="stable")] for column in both))
 
 
-def _bursts(actor: ActorHistory, first_node: int) -> tuple[Column, ...]:
+def _bursts(actor: ActorHistory, first_node: int) -> tuple[Integers, ...]:
     """Of each: the first and last node, the start and end, the lane, and when it was ready."""
     rows, spans = actor.rows, actor.spans
     borders = distinct(rows.start.searchsorted(spans.end), np.array([0, len(rows)]))

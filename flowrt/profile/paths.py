@@ -94,7 +94,8 @@ def _measure(
     actor = graph.actor_of(first)
     begin, stop = first - graph.first_node[actor], last + 1 - graph.first_node[actor]
     start, end = np.empty_like(begin), np.empty_like(begin)
-    by_actor, by_action = np.zeros(len(history.actors)), {}
+    by_actor = np.zeros(len(history.actors))
+    by_action: dict[tuple[int, int], float] = {}
     grouped = actor.argsort(kind="stable")
     borders = offsets(np.bincount(actor))
     for index in np.flatnonzero(np.diff(borders)).tolist():

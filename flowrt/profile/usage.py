@@ -27,7 +27,8 @@ class Usage:
 def span_seconds(actor: ActorHistory, window: tuple[int, int]) -> NDArray[np.float64]:
     """How much of each of the actor's spans lies in `window`."""
     start, end = np.maximum(actor.spans.start, window[0]), np.minimum(actor.spans.end, window[1])
-    return np.maximum(end - start, 0) / 1e9
+    inside: NDArray[np.float64] = np.maximum(end - start, 0) / 1e9
+    return inside
 
 
 def usage(firings: int, by_state: NDArray[np.float64], wall_s: float) -> Usage:

@@ -46,7 +46,8 @@ class FiringRows:
         start, end, first = self.start[row], self.end[row], self.first[row]
         count = self.first[row + 1] - first
         within = ((times - start + 0.5) * count / np.maximum(end - start, 1)).astype(np.int64)
-        return first + np.where(times >= end, count, within.clip(0, count - 1))
+        ended: Column = first + np.where(times >= end, count, within.clip(0, count - 1))
+        return ended
 
 
 class Firings:

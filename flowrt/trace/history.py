@@ -58,11 +58,6 @@ class ActorHistory:
     def ended_by(self, times: Column) -> Column:
         return self.rows.ended_by(times)
 
-    def took(self, port: int) -> Column:
-        """The tokens that each firing took from an input."""
-        by_action = np.array([action.takes[port] for action in self.info.actions], np.int64)
-        return by_action[self.rows.action].repeat(self.rows.count)
-
 
 @dataclass
 class ChannelHistory:
@@ -89,16 +84,9 @@ class ChannelHistory:
         firsts = np.minimum(self._size_firsts, self.sent)
         return int(np.diff(firsts).astype(float) @ self.sender.sizes[self.info.output].values)
 
-    @property
-    def sizes(self) -> Column:
-        return self.sizes_of(np.arange(self.sent))
-
     def sizes_of(self, tokens: Column) -> Column:
         run = self._size_firsts.searchsorted(tokens, side="right") - 1
         return self.sender.sizes[self.info.output].values[run]
-
-    def producers(self) -> Column:
-        return self.givers(np.arange(self.sent))
 
     def consumers(self) -> Column:
         return self.takers(np.arange(self.sent))

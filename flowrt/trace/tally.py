@@ -76,7 +76,8 @@ def ranges(first: Integers, counts: Integers, step: Column | None = None) -> Col
     begins = offsets(counts)
     places = np.arange(begins[-1])
     if step is None:
-        return (first - begins[:-1]).repeat(counts) + places
+        numbers: Column = (first - begins[:-1]).repeat(counts) + places
+        return numbers
     return (first - begins[:-1] * step).repeat(counts) + places * step.repeat(counts)
 
 

@@ -96,6 +96,13 @@ def test_utilization_and_fill_over_time(traces):
     assert (low.tolist(), high.tolist()) == ([40, 30, 20, 10, 0], [50, 40, 30, 20, 10])
 
 
+def test_the_same_by_name(traces, ask):
+    found = profile.over_time(traces[4], parts=2)
+    assert found.actors["left"] == found.actions["left.delay"] == near([0.2 / 0.251, 0])
+    assert ask(1, "--json", "--over-time")["over_time"]["lanes"]["0"] == near([1] * 40)
+    assert f"0          {'█' * 40}  100%" in ask(1, "--over-time")
+
+
 def test_latency_and_cost_of_each_output(traces, ask):
     found = profile.latency(traces[4])
     assert found.latency_s == near(0.012 + 0.01 * np.arange(50))
