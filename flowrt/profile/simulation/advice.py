@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from flowrt.profile.simulation.change import Change, settable
 from flowrt.profile.simulation.simulator import Prediction, Simulator
@@ -13,7 +14,7 @@ from flowrt.text import plural
 #: A gain of less than this is within the error of a prediction.
 GAIN = 0.05
 #: All the replays of the search for a placement may take this many events.
-_SEARCH_STEPS = 2e6
+_SEARCH_STEPS = 1.5e6
 _REPLICAS = (2, 3, 4, 6, 8, 12, 16, 24, 32)
 _MORE_ROOM = (2, 4, 16, 64)
 _MOST_LANES = 16
@@ -33,12 +34,21 @@ class Advice:
     change: Change
 
 
+_given: WeakKeyDictionary[Simulator, list[Advice]] = WeakKeyDictionary()
+
+
 def advice(simulator: Simulator) -> list[Advice]:
     """Faster code first, then what gains most. Capacity is there even if it gains nothing."""
+    if simulator not in _given:
+        _given[simulator] = _best_changes(simulator)
+    return _given[simulator]
+
+
+def _best_changes(simulator: Simulator) -> list[Advice]:
     adviser = _Adviser(simulator)
     stages = heaviest(simulator, 3)
     faster = min(map(adviser.faster, stages), key=lambda own: own.after_s)
-    others = [*adviser.replicas(stages[:2]), *adviser.process(stages), adviser.lanes()]
+    others = [*adviser.replicas(stages[:2]), *adviser.process(stages), *adviser.lanes()]
     gaining = sorted((own for own in others if own.gains), key=lambda own: own.after_s)
     return [faster, *gaining[:3], *adviser.capacity()]
 
@@ -64,12 +74,14 @@ class _Adviser:
             change = Change(in_process=[stage.name])
             yield self._advice(f"{stage.name} in a process", change, f"{stage.name}.in_process()")
 
-    def lanes(self) -> Advice:
+    def lanes(self) -> Iterator[Advice]:
         """More lanes than cores must earn their keep, as they do if actors sleep."""
-        cores, own_time = self._simulator.model.cores, self._simulator.unchanged.own_time
-        heavy = int((own_time > GAIN * own_time.max()).sum())
+        cores, unchanged = self._simulator.model.cores, self._simulator.unchanged
+        if self._simulator.model.lanes == 1 and unchanged.gil_busy[0] > (1 - GAIN) * unchanged.wall:
+            return
+        heavy = int((unchanged.own_time > GAIN * unchanged.own_time.max()).sum())
         counts = sorted({cores, max(cores, min(heavy + 1, _MOST_LANES))})
-        return _enough(map(self._placed, counts))
+        yield _enough(map(self._placed, counts))
 
     def capacity(self) -> Iterator[Advice]:
         """As little more as gains nearly all that more can, on as few channels."""

@@ -16,7 +16,7 @@ from flowrt.profile.simulation import rules, tables, threads
 from flowrt.profile.simulation.tables import NONE, UNBOUNDED, Replay, Table, Workload, table
 
 #: A step of a replay takes plain Python as long as this many firings take in other passes.
-_WEIGHT = 1.5
+_WEIGHT = 0.7
 _steps_so_far = 0
 
 
@@ -79,7 +79,7 @@ def _compile() -> Callable[[Replay], None]:
         sources += inspect.getsource(module)
         for function in vars(module).values():
             if inspect.isfunction(function) and function.__module__ == module.__name__:
-                register_jitable(no_cfunc_wrapper=True, **options)(function)
+                register_jitable(no_cfunc_wrapper=True, forceinline=True, **options)(function)
     digest = hashlib.sha256(sources.encode()).digest()[:7]
     version = int.from_bytes(digest)
 

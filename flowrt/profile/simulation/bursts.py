@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flowrt.profile.simulation.excerpt import Excerpt, Floats, Intervals
+from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats, Intervals
 from flowrt.trace.columns import Column
 from flowrt.trace.records import Header, State
 
@@ -41,7 +40,7 @@ class Bursts(Intervals):
         return self.meanwhile(holding * self.shares_gil) * self.shares_gil
 
 
-def bursts(excerpt: Excerpt, header: Header, is_native: NDArray[np.bool_]) -> Bursts:
+def bursts(excerpt: Excerpt, header: Header, is_native: Flags) -> Bursts:
     spans, state = excerpt.spans, excerpt.state
     at = np.flatnonzero((state == State.BUSY) & (spans.end > spans.start))
     actor, lane = spans.actor[at], spans.lane[at]

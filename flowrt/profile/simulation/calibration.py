@@ -7,7 +7,8 @@ import numpy as np
 
 from flowrt.profile.simulation import excerpt
 from flowrt.profile.simulation.costs import costs
-from flowrt.profile.simulation.model import Model, wall_of
+from flowrt.profile.simulation.excerpt import Flags, Floats
+from flowrt.profile.simulation.model import Model, wall_of, was_cut_short
 from flowrt.profile.simulation.overheads import WAKING_NS
 from flowrt.profile.simulation.tables import Workload
 from flowrt.profile.simulation.workload import workload
@@ -49,7 +50,7 @@ def _without_waits(model: Model, part: Workload) -> Workload | None:
     owner = np.repeat(np.arange(len(actors)), actors["stop_row"] - actors["row"])
     pause = traced["asleep"] + traced["awaiting"]
 
-    def by_actor(each: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
+    def by_actor(each: Floats | Flags) -> Floats:
         return np.bincount(owner, traced["firings"] * each, len(actors)).astype(float)
 
     paused, pauses = by_actor(pause), np.maximum(by_actor(pause > 0), 1)
@@ -60,7 +61,7 @@ def _without_waits(model: Model, part: Workload) -> Workload | None:
         if wall_of(run) == math.inf:
             return None
         excess = np.where(paused > 0, run.actors["elapsed"] - wanted, 0)
-        if (np.abs(excess) <= _CLOSE_ENOUGH * wanted).all():
+        if was_cut_short(run) or (np.abs(excess) <= _CLOSE_ENOUGH * wanted).all():
             break
         wait = np.maximum(wait + excess / pauses, 0)
         # Even the shortest lets go of the lane or the GIL.

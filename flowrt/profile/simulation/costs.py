@@ -8,11 +8,10 @@ own. What they cannot account for is sleep.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flowrt.profile.simulation import gil
 from flowrt.profile.simulation.bursts import Bursts, bursts
-from flowrt.profile.simulation.excerpt import Excerpt, Floats
+from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats
 from flowrt.profile.simulation.overheads import Overheads, overheads
 from flowrt.trace.columns import Column
 from flowrt.trace.history import History
@@ -24,6 +23,8 @@ _SHORTEST_SLEEP_NS = 30_000
 _NOISE = 0.3
 #: A burst that computes for less than this seldom has the GIL taken from it.
 _BRIEF_BURST_NS = 500_000
+#: Firings that compute for less than this are plain Python, however a busy machine makes them look.
+_TINY_NS = 5_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Costs:
     not_before: Floats
     #: For each actor.
     gil_share: Floats
-    is_native: NDArray[np.bool_]
+    is_native: Flags
     runtime: Overheads
 
 
@@ -45,10 +46,12 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     is_native = np.zeros(count, bool)
     is_native[[member for region in header.plan.regions for member in region]] = True
     busy = bursts(excerpt, header, is_native)
-    share = gil.shares(history, busy, is_native.astype(float))
 
-    def by_actor(values: Floats) -> Floats:
+    def by_actor(values: Floats | Column) -> Floats:
         return np.bincount(rows.actor, values, count).astype(float)
+
+    is_tiny = (busy.by_actor(busy.cpu) < _TINY_NS * by_actor(firings)) & ~is_native
+    share = gil.shares(history, busy, is_native, is_tiny)
 
     awaiting = _time_in(excerpt, State.AWAITING, rows.start, rows.end)
     own = np.maximum(rows.length - awaiting, 0)
@@ -65,6 +68,7 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     is_brief = all_cpu < _BRIEF_BURST_NS * np.bincount(busy.actor, minlength=count)
     sleeps = (unexplained > _NOISE * all_cpu) & ~is_plain_python
     sleeps |= is_brief & (all_off > 4 * all_cpu)
+    sleeps &= ~is_tiny | (all_off > 10 * all_cpu)
     noise = np.where(sleeps, 0, unexplained / np.maximum(all_off, 1))
 
     runtime = overheads(excerpt, busy, burst, own, is_native)
@@ -84,7 +88,7 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     )
 
 
-def _is_seen_holding(history: History) -> NDArray[np.bool_]:
+def _is_seen_holding(history: History) -> Flags:
     return np.array([2 * actor.gil_free < actor.gil_probes for actor in history.actors])
 
 

@@ -12,9 +12,12 @@ from flowrt.trace.history import History
 from flowrt.trace.tally import joined
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 #: A trace with more rows and spans than this is sampled, once in each of so many equal parts.
 MOST_RECORDS, PARTS = 240_000, 4
+#: Each part costs some time for each actor, so a network with more than this is sampled once.
+_MANY_ACTORS = 1000
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,9 @@ def windows(history: History) -> list[Window]:
     if stride == 1 or last - first < PARTS:
         return [Window(first, last, last - first)]
     sample = np.sort(joined([ends[at % stride :: stride] for at, ends in enumerate(columns)]))
-    reach = MOST_RECORDS // PARTS // stride // 2 + 1
-    borders = np.linspace(first, last, PARTS + 1).astype(np.int64).tolist()
+    parts = PARTS if len(history.actors) <= _MANY_ACTORS else 1
+    reach = MOST_RECORDS // parts // stride // 2 + 1
+    borders = np.linspace(first, last, parts + 1).astype(np.int64).tolist()
     found = []
     for start, end in itertools.pairwise(borders):
         middle = (start + end) // 2

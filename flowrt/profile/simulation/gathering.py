@@ -4,10 +4,13 @@ import dataclasses
 
 import numpy as np
 
+from flowrt.errors import InputError
 from flowrt.profile.simulation.model import Model
 from flowrt.profile.simulation.tables import Table, Workload
 from flowrt.profile.simulation.workload import count_traffic, flows_of
 from flowrt.trace.tally import offsets
+
+_MOST_FIRINGS = 2_000_000
 
 
 def unreplicated(model: Model, dealer: int, members: list[int], merger: int) -> Model:
@@ -27,6 +30,10 @@ def _gather(part: Workload, dealer: int, members: list[int], merger: int) -> Wor
 
     def rows_of(actor: int) -> Table:
         own = part.rows[actors["row"][actor] : actors["stop_row"][actor]]
+        if own["firings"].sum() > _MOST_FIRINGS:
+            raise InputError(
+                "These replicas fired too often to be dealt again. Trace a shorter run."
+            )
         own = own.repeat(own["firings"])
         own["firings"] = 1
         return own

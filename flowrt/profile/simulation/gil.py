@@ -9,7 +9,7 @@ they are laid first to whoever waited least. The brief ones are shared out in pr
 import numpy as np
 
 from flowrt.profile.simulation.bursts import Bursts
-from flowrt.profile.simulation.excerpt import Floats
+from flowrt.profile.simulation.excerpt import Flags, Floats
 from flowrt.trace.history import History
 
 #: Others are taken to hold the GIL: those beyond the busiest, and those hardly seen computing.
@@ -19,14 +19,14 @@ _LEAST_SHARE = 0.02
 _ALWAYS = 0.85
 
 
-def shares(history: History, bursts: Bursts, is_native: Floats) -> Floats:
+def shares(history: History, bursts: Bursts, is_native: Flags, is_python: Flags) -> Floats:
     """For each actor, the share of its bursts' CPU time."""
-    share = 1 - is_native
+    share = 1.0 - is_native
     counts = [(actor.gil_probes, actor.gil_free, actor.gil_held) for actor in history.actors]
     probes, free, held = np.array(counts, float).T
     cpu, busy = bursts.by_actor(bursts.cpu), np.maximum(bursts.by_actor(bursts.length), 1)
     density = cpu / busy
-    seen = np.flatnonzero((probes * density >= _ENOUGH_PROBES) & (is_native == 0))
+    seen = np.flatnonzero((probes * density >= _ENOUGH_PROBES) & ~is_native & ~is_python)
     seen = seen[np.argsort(-cpu[seen])[:_MOST_ACTORS]]
     seen = seen[np.argsort(-density[seen], kind="stable")]
     if not len(seen):

@@ -14,6 +14,8 @@ from flowrt.trace.columns import Column
 
 #: Waking a thread costs the one that does it this share of the time that it takes.
 _SIGNALLING = 0.2
+#: A replay stops after so many events, and the rest is taken to go at the same pace.
+MOST_STEPS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Outcome:
     blockings: Column
     #: What the replay itself cost, in events.
     steps: int
+    #: How much of the traced time it covered.
+    replayed: float
 
 
 @dataclass(frozen=True)
@@ -89,12 +93,14 @@ class Model:
             cores=self.cores,
             waking=self.waking_ns,
             signalling=self.waking_ns * _SIGNALLING,
+            most_steps=MOST_STEPS,
         )
         return backend.replay(part, clock, np.where(has_own_gil, lanes + 1, 0))
 
     def run(self) -> Outcome:
         replays = list(map(self.replay, self.parts))
-        weights = np.array([part.stands_for_ns / part.traced_ns for part in self.parts])
+        covered = [p.traced_ns * _done(p, run) for p, run in zip(self.parts, replays, strict=True)]
+        weights = np.array([part.stands_for_ns for part in self.parts]) / covered
 
         def total(table: str, column: str) -> Floats:
             summed: Floats = weights @ [getattr(run, table)[column] for run in replays]
@@ -111,11 +117,24 @@ class Model:
             peak=np.max([run.channels["peak"] for run in replays], axis=0),
             blockings=np.sum([run.channels["blockings"] for run in replays], axis=0),
             steps=sum(int(run.clock["steps"][0]) + len(run.actors) for run in replays),
+            replayed=sum(covered),
         )
 
 
+def was_cut_short(run: Replay) -> bool:
+    return bool(run.clock["steps"][0] >= run.clock["most_steps"][0])
+
+
+def _done(part: Workload, run: Replay) -> float:
+    if not was_cut_short(run):
+        return 1.0
+    before = np.append(0, part.rows["firings"].cumsum())
+    firings = (before[part.actors["stop_row"]] - before[part.actors["row"]]).sum()
+    return float(max(run.clock["fired"][0], 1) / firings)
+
+
 def wall_of(run: Replay) -> float:
-    if (run.actors["row"] < run.actors["stop_row"]).any():
+    if (run.actors["row"] < run.actors["stop_row"]).any() and not was_cut_short(run):
         return math.inf
     return max(0.0, float(run.clock["last_end"][0] - run.clock["first_start"][0]))
 

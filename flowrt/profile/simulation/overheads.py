@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flowrt.profile.simulation.bursts import Bursts
-from flowrt.profile.simulation.excerpt import Excerpt, Floats
+from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats
 from flowrt.trace.columns import Column
-
-Flags = NDArray[np.bool_]
 
 #: For a trace that shows too few: a turn, and waking a thread. docs/what-if.md has their source.
 TURN_NS, WAKING_NS = 15_000.0, 30_000.0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from flowrt import digraph
-from flowrt.profile.simulation.excerpt import Floats
+from flowrt.profile.simulation.excerpt import Flags, Floats
 from flowrt.profile.simulation.model import Model, Outcome
 from flowrt.trace.columns import Column
 
@@ -103,7 +103,7 @@ class _Search:
             rank[group] = rank[group].min()
         return np.unique(rank, return_inverse=True)[1]
 
-    def _spread(self, kept_together: np.typing.NDArray[np.bool_]) -> Column:
+    def _spread(self, kept_together: Flags) -> Column:
         """The heaviest first, each to the idlest lane. A light unit joins the one before it."""
         load = self._load
         is_heavy = load >= _LIGHT * load.max()

@@ -28,11 +28,11 @@ CEILING_TOKENS = 1 << 20
 
 
 def replay(run: Replay) -> None:
-    """Run until nothing more can happen. An actor with rows left is then deadlocked."""
+    """Run until the steps are used up, or nothing more can happen: the end, or a deadlock."""
     for index in range(len(run.actors)):
         if run.actors[index].row < run.actors[index].stop_row:
             _enqueue(run, index, NONE)
-    while True:
+    while run.clock[0].steps < run.clock[0].most_steps:
         kind, subject = next_event(run)
         if kind == THREAD:
             _serve(run, subject)
@@ -168,6 +168,7 @@ def _commit(run: Replay, number: int) -> None:
     actor.elapsed += clock.now - actor.began
     actor.has_awaited = False
     actor.fired += firings
+    clock.fired += firings
     if actor.fired == row.firings:
         actor.row, actor.fired = actor.row + 1, 0
         if actor.row == actor.stop_row:
@@ -255,6 +256,7 @@ def _pay(run: Replay, number: int, waker: int) -> None:
 
 def _grow_a_channel(run: Replay) -> bool:
     """When all is quiet: double the smallest unstated capacity that blocks its sender."""
+    run.clock[0].steps += len(run.channels) // 64
     chosen, smallest = NONE, CEILING_TOKENS
     for index in range(len(run.channels)):
         channel = run.channels[index]

@@ -15,7 +15,7 @@ from flowrt.text import plural
 from flowrt.trace.history import History
 
 #: A search for a placement stops after so many events, which take about two seconds.
-SEARCH_STEPS = 20e6
+SEARCH_STEPS = 10e6
 #: What is in use for this share of a run is what limits it.
 SATURATED = 0.8
 THE_GIL = "the GIL"
@@ -51,7 +51,6 @@ class Simulator:
             raise InputError(f"Nothing can be predicted from this trace: {cause}.")
         self.header, self.model, self.unchanged = history.header, model, unchanged
         self.before_s = (history.window[1] - history.window[0]) / 1e9
-        self._simulated = sum(part.traced_ns for part in model.parts) / 1e9 / self.before_s
         self._expected = sum(part.stands_for_ns for part in model.parts)
         self.as_traced = self._prediction(model, unchanged)
 
@@ -70,7 +69,7 @@ class Simulator:
             placement=dict(zip(filter(None, model.names), lane_of.tolist(), strict=True)),
             limit=limit(model, outcome),
             replay_error=self.unchanged.wall / self._expected - 1,
-            simulated=self._simulated,
+            simulated=outcome.replayed / 1e9 / self.before_s,
         )
 
     def replay(self, change: Change, search_steps: float = SEARCH_STEPS) -> tuple[Model, Outcome]:

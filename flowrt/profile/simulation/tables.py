@@ -108,6 +108,7 @@ CLOCK = _fields(
     cores=int,
     waking=float,  # From waking a thread until it runs,
     signalling=float,  # and what that costs the one that wakes it.
+    most_steps=int,
     #
     now=float,
     progress=float,  # The CPU time of a thread that had been computing all along.
@@ -117,6 +118,7 @@ CLOCK = _fields(
     first_start=float,
     last_end=float,
     steps=int,
+    fired=int,
 )
 
 

@@ -11,6 +11,8 @@ from flowrt.profile.simulation.tables import NONE, Record, Replay
 SWITCH_INTERVAL_NS = 5e6
 #: The supervisor looks at the lanes this often. It needs the GIL, so the holder makes way.
 TICK_NS = 10e6
+#: A hold of many seconds is cut more coarsely, or a time in the file would set the number of steps.
+_MOST_PIECES = 1000
 
 #: What an event means: a lane's thread goes on, an actor's wait is over, or debts may be due.
 THREAD, ALARM, REMINDER = range(3)
@@ -83,7 +85,7 @@ def _hold(run: Replay, number: int) -> None:
     """Compute under the GIL, up to the moment when a waiter may insist; or else wait for it."""
     lane, now = run.lanes[number], run.clock[0].now
     gil = run.gils[lane.gil]
-    patience = SWITCH_INTERVAL_NS
+    patience = max(SWITCH_INTERVAL_NS, lane.holding / _MOST_PIECES)
     if gil.holder == NONE:
         gil.holder = number
     elif gil.holder == number and gil.first_waiter != NONE:
