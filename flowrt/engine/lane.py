@@ -38,7 +38,9 @@ class Lane:
         self._calls: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         #: Holds a waker while the lane sleeps in Trio. Whoever takes it must call it.
         self._wakers: list[Waker] = []
-        self._tasks = self._guests = 0
+        self._tasks = 0
+        #: What gives each guest a turn.
+        self._guests: set[Callable[[], None]] = set()
         #: A guest is over, and its task must go on before the next guest, which may block.
         self._is_handing_back = False
         self._nursery: trio.Nursery
@@ -57,7 +59,10 @@ class Lane:
 
     def run(self) -> None:
         """Serve on this thread, in a loop that is the lane's alone."""
-        trio.run(self.serve, True)
+        try:
+            trio.run(self.serve, True)
+        except BaseException as error:  # A signal handler has raised inside Trio itself.
+            self._common.abort(error)
 
     @enable_ki_protection
     async def serve(self, owns_loop: bool = False) -> None:
@@ -66,10 +71,15 @@ class Lane:
             try:
                 async with trio.open_nursery() as self._nursery:
                     while self._tasks or not (self._is_dismissed and self._calls.empty()):
-                        if owns_loop and self._tasks == self._guests:
-                            self._calls.get()()
-                        else:
-                            await self._share_the_loop()
+                        try:
+                            if owns_loop and self._tasks == len(self._guests):
+                                self._calls.get()()
+                            else:
+                                await self._share_the_loop()
+                        except BaseException as error:  # From a signal handler of the program's.
+                            self._common.abort(error)
+                            for step in self._guests:  # It may have cost one of them its turn.
+                                self._calls.put(step)
             except BaseException as error:  # A fault of ours.
                 self._common.abort(error)
 
@@ -82,6 +92,7 @@ class Lane:
     def spawn(self, task: Callable[[], Awaitable[None]]) -> None:
         """Start `task` on this lane, from any thread, whether or not the lane has begun."""
 
+        @enable_ki_protection
         async def counted() -> None:
             try:
                 await task()
@@ -109,8 +120,10 @@ class Lane:
             except StopIteration as stop:
                 result = stop.value
             except BaseException as error:
+                if step not in self._guests:  # A spare turn, for one that is over.
+                    return
                 failure = error
-            self._guests -= 1
+            self._guests.remove(step)
             self._is_handing_back = True
             wake_task()
 
@@ -119,7 +132,7 @@ class Lane:
             send(None)  # At once: until it has paused, it could not be moved off a stuck lane.
         except StopIteration as stop:
             return cast(T, stop.value)
-        self._guests += 1
+        self._guests.add(step)
         await sleep_until_woken()
         self._is_handing_back = False
         if failure is not None:

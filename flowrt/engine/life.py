@@ -12,6 +12,7 @@ from typing import Any, Literal, cast
 
 import structlog
 import trio
+from trio.lowlevel import disable_ki_protection, enable_ki_protection
 
 from flowrt.engine import failure
 from flowrt.engine.common import Common
@@ -19,6 +20,7 @@ from flowrt.engine.ending import Reason
 from flowrt.engine.lane import Lane
 from flowrt.engine.node import BUSY, QUEUED, STARVED, Node, clock
 from flowrt.engine.parking import Waker
+from flowrt.model import tolerance
 from flowrt.trace import events
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.records import State
@@ -26,6 +28,7 @@ from flowrt.trace.records import State
 log = structlog.get_logger()
 
 Stage = Literal["start", "firing", "finish", "close", "gone"]
+Way = Callable[[Awaitable[Any]], Awaitable[Any]]
 
 
 class Life:
@@ -43,9 +46,10 @@ class Life:
         self._common, self._retire = common, retire
         self._has_started = self._has_awaited = False
         self._scopes: tuple[Lane, trio.CancelScope, trio.CancelScope] | None = None
+        self._called_off = threading.Event()
         # Each is taken for good by the first thread that gets there.
         self._closing, self._leaving = threading.Lock(), threading.Lock()
-        node.timed = cast(Callable[[Awaitable[Any]], Awaitable[Any]], self._timed)
+        node.timed = cast(Way, self._timed)
 
     @property
     def busy_ns(self) -> int:
@@ -68,11 +72,14 @@ class Life:
         """Finish after the current firing; with `cancel`, without waiting for what that awaits."""
         self.node.part.stopping = True
         self.node.parking.wake()
-        if cancel and (scopes := self._scopes):
-            scopes[0].call_soon(scopes[2].cancel)
+        if cancel:
+            self._called_off.set()
+            if scopes := self._scopes:
+                scopes[0].call_soon(scopes[2].cancel)
 
     def halt(self) -> None:
         """The run has been aborted: go straight to `close`."""
+        self._called_off.set()
         self.node.parking.wake()
         if scopes := self._scopes:
             scopes[0].call_soon(scopes[1].cancel)
@@ -87,7 +94,7 @@ class Life:
         if self.lane.running is not self:
             events.current.set(self._event_scope())
             with contextlib.suppress(Exception):
-                trio.run(self._close, _settle)
+                trio.run(self._close, _interruptible)
 
     def _spawn(self, lane: Lane, ticket: int) -> None:
         lane.spawn(functools.partial(self._live, lane, ticket))
@@ -103,7 +110,7 @@ class Life:
                 if not await self._start():
                     return
                 reason: Reason | None = Reason.DISMISSED
-                with firings:
+                with firings, contextlib.suppress(tolerance.CalledOff):
                     reason = await (lane.host(self._fire) if self._is_plain else self._fire())
                 if reason is None:
                     return
@@ -111,8 +118,9 @@ class Life:
         except BaseException as error:
             self._fail(error)
         self.node.recorder.enter(None, clock())
+        self.lane.running = self
         with trio.CancelScope(shield=True):
-            await self._close(self._awaited)
+            await self._close(self.node.timed)
         self.stage = "gone"
         self._step_aside()
         self._leave()
@@ -125,6 +133,7 @@ class Life:
         lane.running = self
         trio.lowlevel.current_task().name = self.node.name
         events.current.set(self._event_scope())
+        tolerance.called_off.set(self._called_off)
 
     async def _start(self) -> bool:
         """Call `start`, and wait for all the others. False if the actor has moved meanwhile."""
@@ -132,7 +141,7 @@ class Life:
         if self.stage != "start" or common.aborted:
             return True
         if not self._has_started:
-            await self._awaited(self._call("start"))
+            await settle(self._call("start"), self.node.timed)
             self._has_started = True
         while not (common.began_at or common.aborted):
             self._step_aside()
@@ -146,18 +155,20 @@ class Life:
             self.stage = "firing"
         return True
 
-    @trio.lowlevel.disable_ki_protection
+    @disable_ki_protection
     async def _fire(self, guest: Waker | None = None) -> Reason | None:
         """Fire in bursts until the actor ends, and say why it did. None if it has moved."""
         node, common, lane = self.node, self._common, self.lane
         recorder, parking, part = node.recorder, node.parking, node.part
+        reason = Reason.STOPPED_ITSELF
         while not (part.stopping or common.aborted):
             now = clock()
             recorder.resume(parking.ready_at, now)
             parking.was_woken, lane.running = False, self
             state = await node.burst(now)
             if state is STARVED and node.is_exhausted():
-                return Reason.EXHAUSTED
+                reason = Reason.EXHAUSTED
+                break
             if part.stopping or common.aborted:
                 break
 
@@ -180,7 +191,8 @@ class Life:
                 time.sleep(1e-5)
             if not await parking.pause(timeout, guest):
                 return None
-        return Reason.STOPPED_ITSELF
+        recorder.enter(QUEUED, clock())  # Others may run before a guest's own task goes on.
+        return reason
 
     async def _finish(self, reason: Reason) -> None:
         if self._common.aborted:
@@ -188,42 +200,38 @@ class Life:
         node, now = self.node, clock()
         node.recorder.resume(node.parking.ready_at, now)
         self.lane.running = self
-        if inspect.isawaitable(result := self._call("finish")):
-            await self._timed(result)
+        await settle(self._call("finish"), self.node.timed)
         node.commit_hook("finish", now)
         self._retire(node, reason)
 
-    async def _close(self, settle: Callable[[Any], Awaitable[None]]) -> None:
+    async def _close(self, way: Way) -> None:
         if not self._closing.acquire(blocking=False):
             return
         self.stage = "close"
         try:
             try:
                 if self.node.generator:
-                    await settle(self.node.generator.close())
+                    await settle(self.node.generator.close(), way)
             finally:
-                await settle(self._call("close"))
+                await settle(self._call("close"), way)
         except BaseException as error:
             if not self._common.aborted:
                 self._fail(error)
             elif self._has_started:  # Otherwise it is likely to miss what start() would have made.
                 log.warning("close() failed as well", error=repr(error))
 
+    @disable_ki_protection
     def _call(self, hook: Literal["start", "finish", "close"]) -> Any:
         self.stage, actor = hook, self.node.actor
         # By way of the class, because an attribute such as `self.start` hides the method.
         return getattr(type(actor), hook)(actor)
 
-    async def _awaited(self, result: Any) -> None:
-        self.lane.running = self
-        if inspect.isawaitable(result):
-            await self._timed(result)
-
+    @enable_ki_protection
     @types.coroutine
     def _timed(self, awaitable: Awaitable[Any]) -> Generator[Any, Any, Any]:
         """Await something, and account for the time for which it is suspended."""
         recorder, roster = self.node.recorder, self.lane.roster
-        steps, message, is_recorded = awaitable.__await__(), None, recorder.is_busy
+        steps, message, is_recorded = _interruptible(awaitable), None, recorder.is_busy
         try:
             while True:
                 trap, self._has_awaited = steps.send(message), True
@@ -239,6 +247,7 @@ class Life:
         except StopIteration as stop:
             return stop.value
 
+    @enable_ki_protection
     def _step_aside(self) -> None:
         self.lane.running = None
         self.lane.bursts += 1
@@ -266,6 +275,13 @@ class Life:
         return events.Scope(self._common.console, self._common.writer, self.node.name, firing)
 
 
-async def _settle(result: Any) -> None:
+@disable_ki_protection
+async def _interruptible(awaitable: Awaitable[Any]) -> Any:
+    """Ctrl-C may be raised in an actor's own code, but not between that and Trio."""
+    return await awaitable
+
+
+async def settle(result: Any, way: Way = _interruptible) -> None:
+    """See a hook through, which may or may not be async."""
     if inspect.isawaitable(result):
-        await result
+        await way(result)

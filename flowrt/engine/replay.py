@@ -5,14 +5,14 @@ on the calling thread, so a debugger and Ctrl-C work as in any script.
 """
 
 import contextlib
-import inspect
 from bdb import BdbQuit
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from flowrt.engine import failure, tokens, witness
 from flowrt.engine.generators import EXHAUSTED, Generator
+from flowrt.engine.life import settle
 from flowrt.engine.revival import Reviver
 from flowrt.errors import ActorError, InputError
 from flowrt.model.actions import Action
@@ -67,18 +67,18 @@ class Replay:
         with self._blaming("close()", None):
             try:
                 if self._generator:
-                    await _settled(self._generator.close())
+                    await settle(self._generator.close())
             finally:
                 await self._call("close", lambda: None)
 
     async def _call(self, hook: str, on_entry: Callable[[], None]) -> None:
         method = getattr(type(self._actor), hook if hook in ("start", "close") else "finish")
         on_entry()
-        await _settled(method(self._actor))
+        await settle(method(self._actor))
 
     async def _body(self, action: Action, step: Step) -> Callable[..., Any]:
         if not step.action.resumes and self._generator:
-            await _settled(self._generator.close())
+            await settle(self._generator.close())
             return self._generator.begin
         if step.action.resumes:
             return (self._generator and self._generator.advance) or (lambda: EXHAUSTED)
@@ -155,8 +155,3 @@ def _port_difference(old: list[bytes], new: list[bytes]) -> str | None:
         if found := difference(*pair):
             return found + (f" (token {index} of {len(old)})" if len(old) > 1 else "")
     return None
-
-
-async def _settled(result: Awaitable[Any] | None) -> None:
-    if inspect.isawaitable(result):
-        await result

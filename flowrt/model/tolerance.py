@@ -3,9 +3,10 @@
 import contextlib
 import dataclasses
 import itertools
-import time
+import threading
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,13 @@ Exceptions = tuple[type[Exception], ...]
 
 LONGEST_WAIT_S = 60.0
 _SKIPPED: Any = object()
+
+#: Whoever fires the actor sets this event when it no longer wants the firing's result.
+called_off: ContextVar[threading.Event | None] = ContextVar("flowrt_called_off", default=None)
+
+
+class CalledOff(BaseException):
+    """Ends the retries of an action that does not await, as a cancellation ends the others'."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ class _Attempts:
                 wait = self._judge(error, arguments, attempt, marks)
             if wait is None:
                 break
-            time.sleep(wait)
+            _sleep(wait)
         return _SKIPPED
 
     async def call_async(self, *arguments: Any) -> Any:
@@ -122,7 +130,7 @@ class _Attempts:
                 wait = self._judge(error, arguments, None if has_yielded else attempt)
             if wait is None:
                 break
-            time.sleep(wait)
+            _sleep(wait)
         yield _SKIPPED
 
     async def iterate_async(self, *arguments: Any) -> AsyncIterator[Any]:
@@ -167,6 +175,11 @@ class _Attempts:
         traceback.clear_frames(error.__traceback__)  # Their locals may be large, or pooled.
         self._errors.put(Failure(dict(zip(self._names, arguments, strict=True)), error))
         return None
+
+
+def _sleep(seconds: float) -> None:
+    if (called_off.get() or threading.Event()).wait(seconds):
+        raise CalledOff
 
 
 def _facts(error: Exception) -> dict[str, str]:

@@ -1,6 +1,8 @@
+import threading
 from collections import Counter
 
 import pytest
+import trio
 from support.parts import Collect, chain, dumped, emit, same, through
 
 import flowrt as fr
@@ -100,3 +102,42 @@ def test_a_generator_that_has_yielded_is_not_begun_again():
 def test_refusals(make, message):
     with pytest.raises(fr.NetworkError, match=message):
         make()
+
+
+@pytest.mark.parametrize("is_generator", [False, True])
+@pytest.mark.parametrize("ending", ["failure", "dismissal"])
+def test_retries_end_once_nobody_wants_the_result(is_generator, ending):
+    tries, has_tried = [], threading.Event()
+
+    def plain(x):
+        tries.append(x)
+        has_tried.set()
+        raise OSError
+
+    def generator(x):
+        yield plain(x)
+
+    class Impatient(Collect):
+        now = fr.In()
+
+        @fr.action
+        async def give_up(self, now):
+            await trio.to_thread.run_sync(has_tried.wait)
+            if ending == "failure":
+                raise KeyError
+            self.stop()
+
+    stubborn = fr.actor(generator if is_generator else plain)().retrying(OSError, times=1, wait=30)
+    sink = Impatient().on_lane(1)
+    net = chain(emit(items=[1]).on_lane(1), stubborn.on_lane(0), sink.x)
+    net.connect(emit(items=[1]).on_lane(1), sink.now)
+    earlier = threading.enumerate()
+    if ending == "failure":
+        with pytest.raises(fr.ActorError, match="KeyError"):
+            fr.run(net, lanes=2)
+    else:
+        fr.run(net, lanes=2)
+    for lane in threading.enumerate():
+        if lane.name == "flowrt lane 0" and lane not in earlier:
+            lane.join()
+    assert tries == [1]
