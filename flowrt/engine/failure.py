@@ -34,6 +34,11 @@ def wrap(error: BaseException, node: Node, hook: str | None) -> BaseException:
         lines = [f"{node.name} failed in firing {firing}{where}", *_inputs(node)]
     lines[0] += f": {type(error).__name__}" + (f": {text}" if (text := _message(error)) else "")
     lines += [hint for clue, hint in _HINTS.items() if clue in text]
+    # A token that does not fit is refused before any line of theirs runs.
+    if node.part.native and hook is None and "Compiled code expects" not in text:
+        lines.append(
+            "Compiled code has no traceback. To see the line: --no-native, or native=False."
+        )
     failure = ActorError("\n  ".join(lines), node.name, firing)
     failure.__cause__ = error.with_traceback(users_frames(error.__traceback__))
     return failure

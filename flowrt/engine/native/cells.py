@@ -43,7 +43,10 @@ def write(kind: types.Type, address: int, values: Sequence[Any], step: int) -> N
             write(part, at, [value[index] for value in values], step)
     elif layout.is_number(kind):
         column(kind, address, len(values), step)[:] = _numbers(values, kind)
-    elif kind != types.none:
+    elif kind == types.none:
+        for value in values:
+            _conformed(value, kind)
+    else:
         writer = _accessor(_writer, kind)
         for index, value in enumerate(values):
             writer(address + index * step, _conformed(value, kind))

@@ -12,7 +12,10 @@ import numpy as np
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
+from numba.core.typing.templates import builtin_registry
 from numba.core.untyped_passes import IRProcessing
+from numba.experimental.jitclass.base import JitClassType
+from numba.np.ufunc.dufunc import DUFunc
 
 from flowrt.kernels import compile_ahead
 
@@ -52,11 +55,19 @@ def facts(value: Any, seen: dict[int, Any], names: list[str] | None = None) -> I
         yield value.__name__
         if not _was_seen(value, seen):
             used = names_in(value.__code__)
-            yield from facts((value.__code__, value.__defaults__), seen)
+            yield from facts((value.__code__, value.__defaults__, *_overloads(value)), seen)
             for outer in (*_cells(value), *(value.__globals__.get(name) for name in used)):
                 yield from facts(outer, seen, used)
     elif inspect.isfunction(typer := getattr(value, "_defn", None)):  # An intrinsic.
         yield from facts(typer, seen)
+    elif issubclass(type(value), DUFunc):
+        yield value.types if value._frozen else None
+        yield from facts(value._dispatcher.py_func, seen)
+    elif issubclass(type(value), JitClassType):
+        kind = value.class_type
+        members = {**kind.jit_methods, **kind.jit_static_methods}
+        members |= {name: tuple(ways.values()) for name, ways in kind.jit_props.items()}
+        yield from facts((*kind.struct.items(), *members.items()), seen)
     elif isinstance(value, numba.types.Type):
         yield str(value)
     else:
@@ -123,6 +134,13 @@ class Jitter:
             except ValueError:
                 return self.jit(value)
         return value
+
+
+def _overloads(function: Function) -> Iterator[Any]:
+    """What `numba.extending.overload` compiles in its place."""
+    for known, kind in builtin_registry.globals:
+        if known is function:
+            yield from (getattr(each, "_overload_func", None) for each in kind.templates)
 
 
 def _cells(function: Any) -> Iterator[Any]:

@@ -2,6 +2,13 @@ import os
 import subprocess
 import sys
 
+import numba
+import pytest
+from numba.experimental import jitclass
+from numba.extending import overload
+
+from flowrt.engine.native import cache, functions
+
 PROGRAM = """
 import sys
 from collections.abc import Iterator
@@ -69,3 +76,29 @@ fr.run(net, native=False, trace=False)
 print("numba" in sys.modules)
 """
     assert python("-c", program, cache=tmp_path).stdout == "False\n"
+
+
+def vectorized(gain):
+    return numba.vectorize(lambda x: gain * x)
+
+
+def overloaded(gain):
+    def scale(x): ...
+
+    overload(scale)(lambda x: lambda x: gain * x)
+    return scale
+
+
+def compiled_class(gain):
+    @jitclass([("x", numba.int64)])
+    class Scaled:
+        def __init__(self, x):
+            self.x = gain * x
+
+    return Scaled
+
+
+@pytest.mark.parametrize("make", [vectorized, overloaded, compiled_class])
+def test_the_key_covers_each_way_to_give_numba_code(make):
+    first, again, edited = (cache.digest(functions.facts(make(gain), {})) for gain in (2, 2, 3))
+    assert first == again != edited

@@ -145,4 +145,24 @@ def test_a_failure_names_the_actor_its_firing_and_its_input(table, cause):
     with pytest.raises(fr.ActorError, match=r"(?s)look_up failed in firing 50.*x = 350") as caught:
         fr.run(net, trace="failed.trace")
     assert isinstance(caught.value.__cause__, cause)
+    assert "--no-native" in str(caught.value)
     assert sum(e["actor"] == "look_up" for e in dumped("failed.trace", "firing")) == 50
+
+
+def test_none_is_a_type_that_an_attribute_must_keep():
+    class Late(fr.Actor, native=True):
+        x, out = fr.In[int](), fr.Out[bool]()
+
+        def __init__(self):
+            self.gain = None
+
+        def start(self):
+            self.gain = 2
+
+        @fr.action
+        def look(self, x):
+            self.out.put(self.gain is None)
+
+    with pytest.raises(fr.ActorError, match="gain has not kept its type") as caught:
+        through([1], Late())
+    assert "--no-native" not in str(caught.value)
