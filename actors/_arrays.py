@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 import flowrt as fr
 from flowrt.actors._input import PathName, Reader
@@ -100,23 +100,23 @@ def write_arrays(path: PathName) -> fr.Actor:
 
 
 class _WriteEach(NumberedWriter):
-    array = fr.In[NDArray[Any]]()
+    array = fr.In[ArrayLike]()
 
     @fr.action
-    def write(self, array: NDArray[Any]) -> None:
+    def write(self, array: ArrayLike) -> None:
         with self._next_file() as file:
             np.save(file, array, allow_pickle=False)
 
 
 class _WriteBare(StreamWriter):
-    array = fr.In[NDArray[Any]]()
+    array = fr.In[ArrayLike]()
 
     #: The type and the shape of one row, which the first array sets.
     _row: tuple[np.dtype[Any], tuple[int, ...]] | None = None
     _rows = 0
 
     @fr.action
-    def write(self, array: NDArray[Any]) -> None:
+    def write(self, array: ArrayLike) -> None:
         array = np.atleast_1d(array)
         dtype, shape = row = array.dtype, array.shape[1:]
         if dtype.hasobject:

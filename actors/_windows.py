@@ -4,7 +4,7 @@ from collections import deque
 from typing import Any, Generic, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 import flowrt as fr
 from flowrt.actors._settings import whole
@@ -51,7 +51,7 @@ class rechunk(fr.Actor):
     [[0, 1, 2, 3], [3, 4, 5, 6], [6, 7, 0, 0]]
     """
 
-    samples = fr.In[NDArray[Any]]()
+    samples = fr.In[ArrayLike]()
     out = fr.Out[NDArray[Any]]()
 
     def __init__(self, size: int, *, overlap: int = 0, tail: Tail = "keep") -> None:
@@ -67,7 +67,7 @@ class rechunk(fr.Actor):
         self._held = self._repeated = 0
 
     @fr.action(give=0)  # No fixed rate.
-    def cut(self, samples: NDArray[Any]) -> None:
+    def cut(self, samples: ArrayLike) -> None:
         samples = np.asarray(samples)
         if not samples.ndim:
             raise TypeError("rechunk takes arrays. For single samples, use batch or window.")

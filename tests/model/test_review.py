@@ -10,6 +10,7 @@ from support.command import SHARED
 from support.parts import Collect, chain, emit, endless, same
 
 import flowrt as fr
+from flowrt import actors
 from flowrt.model.review import review
 from flowrt.model.review.port_types import may_fit
 
@@ -305,3 +306,27 @@ def test_limits():
         review(build([("a", 1, "b", 10**7, 0)] * 2))
     with pytest.raises(fr.NetworkError, match=r"over 10\^18 times"):
         review(build([(f"a{n}", 1000, f"a{n + 1}", 1, 0) for n in range(9)]))
+
+
+@pytest.mark.parametrize(
+    ("between", "fits", "unlike"),
+    [
+        (lambda: [actors.take(1), actors.filter(bool)], str, int),
+        (lambda: [actors.batch(2)], list[str], list[int]),
+        (lambda: [actors.batch(2), actors.unbatch()], str, int),
+        (lambda: [actors.merge(1)], str, int),
+        (lambda: [actors.map(len), actors.take[int](1)], int, str),
+        (lambda: [actors.map(len), actors.batch(2)], list[int], int),
+        (lambda: [actors.batch(2) for _ in range(1000)], list, int),
+    ],
+)
+def test_types_are_followed_through_generic_actors(between, fits, unlike):
+    def errors(wanted):
+        class Show(Collect):
+            x: fr.In[wanted] = fr.In()
+
+        return review(chain(actors.read_lines("-"), *between(), Show())).errors
+
+    assert errors(fits) == []
+    (error,) = errors(unlike)
+    assert "but show.x takes" in error
