@@ -1,7 +1,9 @@
 """`flowrt replay`."""
 
 import dataclasses
+import re
 import shlex
+from collections.abc import Container
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +45,7 @@ def replay(
 
     Args:
         trace: Of a run with --capture ACTOR. `.flowrt` stands for the newest in that folder.
-        actor: Its name in the trace.
+        actor: Its name in the trace. That of a replicated actor stands for each replica in turn.
         arguments: The app's own, as in that run. After a `--`, everything is the app's.
         app: The app that has the actor.
         firing: Stop after this firing, and show its tokens. Those before it rebuild the state.
@@ -53,12 +55,21 @@ def replay(
 
     path = folder.newest() if trace == folder.FOLDER else trace
     run = history.load(path)
-    events.default = events.Scope(events.Console("info"), actor=actor)
+    console, status = events.Console("info"), 0
+    events.default = events.Scope(console, actor=actor)
     try:
-        steps = _steps(run, actor, path, firing)
+        every = captured.steps(run)
+        names = _meant(run, actor, every, path, firing)
+        plans = {name: _steps(run, name, every[name], firing) for name in names}
         with events.scoped(events.default):
-            vertex = _vertex(app, arguments, actor)
-            differing = trio.run(_go_through, vertex, steps, run, firing, pdb)
+            vertices = _vertices(app, arguments, names)
+        for name, steps in plans.items():
+            events.default = events.Scope(console, actor=name)
+            with events.scoped(events.default):
+                differing = trio.run(_go_through, vertices[name], steps, run, firing, pdb)
+            if firing is None:
+                _sum_up(name, steps, differing)
+            status = DIFFERS_STATUS if differing else status
     except BdbQuit:
         raise KeyboardInterrupt from None
     except ValueError as error:
@@ -70,24 +81,35 @@ def replay(
 
             post_mortem(error.__cause__.__traceback__)
         return status
-    if firing is None:
-        _sum_up(actor, steps, differing)
-    return DIFFERS_STATUS if differing else 0
+    return status
 
 
-def _steps(run: History, actor: str, path: Path, last: int | None) -> list[Step]:
-    """What to do, from `start()` to firing `last`, or else as far as the run got."""
-    actors = {own.info.name: own for own in run.actors}
-    if actor not in actors:
-        raise InputError(f"{path} has no actor {actor!r}. {suggestion(actor, actors)}")
-    every = captured.steps(run)
-    if actor not in every:
+def _meant(
+    run: History, actor: str, kept: Container[str], path: Path, firing: int | None
+) -> list[str]:
+    """The actor of that name, or else its replicas, as far as their tokens were `kept`."""
+    names = [own.info.name for own in run.actors]
+    replica = re.compile(re.escape(actor) + r"\[\d+]")
+    meant = [actor] if actor in names else list(filter(replica.fullmatch, names))
+    if not meant:
+        raise InputError(f"{path} has no actor {actor!r}. {suggestion(actor, names)}")
+    if not (meant := [name for name in meant if name in kept]):
         raise InputError(
             f"{path} has no tokens of {actor}: it was not captured, or never fired. "
             f"Run the app with --capture {shlex.quote(actor)}."
         )
-    steps, fired = every[actor], actors[actor].fired
-    hooks = {action.name: action for action in actors[actor].info.actions if action.resumes}
+    if firing is not None and len(meant) > 1:
+        raise InputError(
+            f"Each replica of {actor} counts its own firings. With --firing, name one, such as "
+            f"{shlex.quote(meant[0])}."
+        )
+    return meant
+
+
+def _steps(run: History, actor: str, steps: list[Step], last: int | None) -> list[Step]:
+    """What to do, from `start()` to firing `last`, or else as far as the run got."""
+    own = next(own for own in run.actors if own.info.name == actor)
+    fired, hooks = own.fired, {action.name: action for action in own.info.actions if action.resumes}
     ended = steps[-1].firing + (steps[-1].outputs is not None)
     if steps[0].inputs is not None or steps[0].action.name != "start":
         steps.insert(0, Step(0, hooks["start"], None, {}))
@@ -108,11 +130,12 @@ def _steps(run: History, actor: str, path: Path, last: int | None) -> list[Step]
     return steps
 
 
-def _vertex(app: str, arguments: tuple[str, ...], actor: str) -> Vertex:
+def _vertices(app: str, arguments: tuple[str, ...], actors: list[str]) -> dict[str, Vertex]:
     vertices = {v.name: v for v in checked_graph(apps.build(app, arguments)).vertices}
-    if actor not in vertices:
-        raise InputError(f"{app} has no actor {actor!r}. {suggestion(actor, vertices)}")
-    return vertices[actor]
+    for actor in actors:
+        if actor not in vertices:
+            raise InputError(f"{app} has no actor {actor!r}. {suggestion(actor, vertices)}")
+    return vertices
 
 
 async def _go_through(

@@ -204,3 +204,15 @@ def test_the_debugger_enters_a_firing_and_a_failure(monkeypatch):
     assert "('at', 0)" in flowrt(*replay, "total", "--bad", "0", status=1, **typed).stdout
     typed["input"] = "p 'at', count\nnext\nnext\ncontinue\n"
     assert "('at', 4)" in flowrt(*replay, "frames", "--firing", "0", **typed).stdout
+
+
+def test_a_replicated_actors_name_stands_for_its_replicas(replay):
+    app = APP.replace("unpair()", "unpair().replicated(2)")
+    shown = replay("unpair", app=app)
+    assert "unpair[0] gives what was recorded" in shown
+    assert "unpair[1] gives what was recorded" in shown
+    edit = "yield item", "yield 0 if item == 'hello' else item"
+    shown = replay("unpair", app=app, edit=edit, status=1)
+    assert "unpair[0] differs in 1 of" in shown
+    assert "unpair[1] gives what was recorded" in shown
+    assert "such as 'unpair[0]'" in replay("unpair", "--firing", "0", app=app, status=2)
