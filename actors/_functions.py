@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
+from types import CoroutineType
 from typing import Any, Generic
 
 import flowrt as fr
@@ -17,14 +18,22 @@ def map(function: Callable[[Any], Any], *, pure: bool = False) -> Any:
     >>> list(fr.Stream(["1", "2"], map(int)))
     [1, 2]
     """
-    is_async = inspect.iscoroutinefunction(function_for("map", function))
+    is_async = _is_async(function_for("map", function))
     actor = fr.actor(pure=pure)(_apply_async if is_async else _apply)(function=function)
     name = getattr(function, "__name__", "")
     return actor.named(name if name.isidentifier() else "map")
 
 
+def _is_async(function: Callable[..., Any]) -> bool:
+    return any(inspect.iscoroutinefunction(f) for f in (function, type(function).__call__))
+
+
 def _apply(item: Any, *, function: Callable[[Any], Any]) -> Any:
-    return function(item)
+    result = function(item)
+    if type(result) is CoroutineType:
+        result.close()
+        raise TypeError("The function gave a coroutine. Give map an async def that awaits it.")
+    return result
 
 
 async def _apply_async(item: Any, *, function: Callable[[Any], Awaitable[Any]]) -> Any:
@@ -42,7 +51,7 @@ class filter(fr.Actor, Generic[T]):
     out: fr.Out[T] = fr.Out()
 
     def __init__(self, test: Callable[[T], object]) -> None:
-        if inspect.iscoroutinefunction(test):
+        if _is_async(test):
             raise fr.NetworkError(
                 "filter cannot await its test. Use map, and return None for an item to leave out."
             )
@@ -50,5 +59,5 @@ class filter(fr.Actor, Generic[T]):
 
     @fr.action(give=0)  # No fixed rate.
     def sift(self, item: T) -> None:
-        if self._test(item):
+        if _apply(item, function=self._test):
             self.out.put(item)

@@ -225,3 +225,16 @@ def test_check_assumes_no_rate_where_it_varies():
             return net
     """)
     assert len(json.loads(flowrt("check", "app.py", "--json").stdout)["not_fixed"]) == 5
+
+
+def test_no_coroutine_passes_for_a_result():
+    class Doubler:
+        async def __call__(self, x):
+            return 2 * x
+
+    assert feed(actors.map(Doubler()), item=[1]) == {"out": [2]}
+    with pytest.raises(fr.NetworkError, match="cannot await"):
+        actors.filter(Doubler())
+    for make in (actors.map, actors.filter):
+        with pytest.raises(fr.ActorError, match="gave a coroutine"):
+            feed(make(lambda x: Doubler()(x)), item=[1])
