@@ -120,3 +120,14 @@ async def fail_later(x):
 def test_exceptions_come_back(function):
     with pytest.raises(fr.ActorError, match="KeyError: 7"):
         through([7], fr.actor(fr.on_asyncio(function))())
+
+
+def test_an_actor_that_exits_leaves_our_loop_running():
+    @fr.actor
+    @fr.on_asyncio
+    async def leave(x) -> None:
+        raise SystemExit(x)
+
+    for status in (3, 4):
+        with pytest.raises(fr.ActorError, match=f"SystemExit: {status}"):
+            fr.run(chain(emit(items=[status]), leave()))

@@ -102,5 +102,12 @@ class _Task:
 def _own_loop(process: int) -> asyncio.AbstractEventLoop:
     """One for each process, because a fork does not inherit its thread."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="flowrt asyncio", daemon=True).start()
+
+    def serve() -> None:
+        while True:
+            # A task that raises these stops the loop, though they are its result as well.
+            with contextlib.suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=serve, name="flowrt asyncio", daemon=True).start()
     return loop
