@@ -58,7 +58,8 @@ def verdict(trace: Trace) -> Verdict:
         return Verdict(end, headline, [], [str(error), *_totals(profile)], cores)
     changes = advice(model)
     notes = [*_hints(model), _assumptions(model.as_traced), *_totals(profile)]
-    headline = _headline(profile, profile.bottleneck, history, model)
+    is_faithful = abs(model.as_traced.replay_error) < 2 * _FAITHFUL
+    headline = _headline(profile, profile.bottleneck, history, model if is_faithful else None)
     return Verdict(end, headline, changes, notes, cores)
 
 

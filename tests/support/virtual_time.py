@@ -1,4 +1,4 @@
-"""A clock for the engine that moves only while firings spend time, so that its schedule is exact."""
+"""A clock for the engine that moves only as firings spend time, so that schedules are exact."""
 
 import sys
 import threading
@@ -46,7 +46,10 @@ class VirtualTime:
         self.now += nanoseconds
 
     def _all_are_still(self):
-        if any(own.stage == "start" for own in self._lives):
+        # One that has yet to start behind a spender cannot until that returns.
+        if any(
+            own.stage == "start" and own.lane._thread.ident not in self._due for own in self._lives
+        ):
             return False
         activity = self._lives[0].lane.roster.activity
         with activity.lock:

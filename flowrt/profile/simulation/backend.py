@@ -47,6 +47,13 @@ def replay(workload: Workload, clock: Table, gil_of_lane: NDArray[np.int64]) -> 
     return run
 
 
+def expect(steps: float) -> None:
+    """So many are to come. If that is worth compiling for, it is from the first."""
+    global _steps_so_far
+    if (_steps_so_far + steps) * _WEIGHT >= compiled.WORTH_COMPILING:
+        _steps_so_far += UNBOUNDED
+
+
 def _most_steps(workload: Workload) -> float:
     """A long row takes a step for each channelful, and a long firing one for each interval."""
     rows, narrowest = workload.rows, workload.channels["capacity"].min(initial=UNBOUNDED)

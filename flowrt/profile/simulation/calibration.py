@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from flowrt.profile.simulation import excerpt
+from flowrt.profile.simulation import backend, excerpt
 from flowrt.profile.simulation.costs import costs
 from flowrt.profile.simulation.excerpt import Flags, Floats
 from flowrt.profile.simulation.model import Model, wall_of, was_cut_short
@@ -15,6 +15,8 @@ from flowrt.profile.simulation.workload import workload
 from flowrt.trace.history import History
 
 _ROUNDS = 3
+#: For each row, in all the replays of a report.
+_USUAL_STEPS = 40
 #: A replay's sleeps are left alone once they are this close to the trace's.
 _CLOSE_ENOUGH = 0.01
 
@@ -28,6 +30,7 @@ def model_of(history: History) -> Model | None:
             own = costs(history, stretch)
             parts.append(workload(history, stretch, own))
             wakings += [own.runtime.waking] if own.runtime.waking else []
+    backend.expect(_USUAL_STEPS * sum(len(part.rows) for part in parts))
     header = history.header
     awaiting = [index for index, actor in enumerate(header.actors) if actor.is_async]
     model = Model(
@@ -54,7 +57,7 @@ def _without_waits(model: Model, part: Workload) -> Workload | None:
         return np.bincount(owner, traced["firings"] * each, len(actors)).astype(float)
 
     paused, pauses = by_actor(pause), np.maximum(by_actor(pause > 0), 1)
-    wanted = paused + by_actor(traced["computing"] + actors["overhead"][owner])
+    wanted = paused + by_actor(traced["computing"] + traced["delay"] + actors["overhead"][owner])
     wait = np.zeros(len(actors))
     for _ in range(_ROUNDS):
         run = model.replay(part)

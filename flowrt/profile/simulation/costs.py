@@ -5,6 +5,7 @@ for it, by holding the GIL or filling the cores, and that is left out: a replay 
 own. What they cannot account for is sleep.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +15,7 @@ from flowrt.profile.simulation.bursts import Bursts, bursts
 from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats
 from flowrt.profile.simulation.overheads import Overheads, overheads
 from flowrt.trace.columns import Column
-from flowrt.trace.history import History
+from flowrt.trace.history import NOBODY, ChannelHistory, History
 from flowrt.trace.records import State
 
 #: A thread cannot leave its core and be back in less time than this.
@@ -25,6 +26,8 @@ _NOISE = 0.3
 _BRIEF_BURST_NS = 500_000
 #: Firings that compute for less than this are plain Python, however a busy machine makes them look.
 _TINY_NS = 5_000
+#: A firing that follows its token this closely was woken by that, and not by a timer.
+_WOKEN_NS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Costs:
     computing: Floats
     asleep: Floats
     awaiting: Floats
+    delay: Floats
     not_before: Floats
     #: For each actor.
     gil_share: Floats
@@ -55,8 +59,10 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
 
     awaiting = _time_in(excerpt, State.AWAITING, rows.start, rows.end)
     own = np.maximum(rows.length - awaiting, 0)
-    ends = excerpt.in_line(busy.actor, busy.end)
-    burst = ends.searchsorted(excerpt.in_line(rows.actor, rows.end - own / 2))
+    middles = excerpt.in_line(rows.actor, rows.end - own / 2)
+    burst = excerpt.in_line(busy.actor, busy.end).searchsorted(middles)
+    starts = np.append(excerpt.in_line(busy.actor, busy.start), np.inf)
+    burst[starts[burst] > middles] = len(busy.start)  # Its burst is not in the trace.
     off_core = _off_core(busy, burst, own, firings)
     cpu = own - off_core
 
@@ -76,11 +82,12 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     # The probes saw the runtime's work too, all of which holds the GIL.
     between = np.maximum(busy.by_actor(busy.cpu) - all_cpu, 0)
     share = np.where(share < 1, share - (1 - share) * between / np.maximum(all_cpu, 1), 1)
-    timed, not_before = _timers(history, excerpt)
+    delay, not_before = _timers(history, excerpt)
     return Costs(
         computing=(cpu + off_core * noise[rows.actor]) / firings,
         asleep=off_core * sleeps[rows.actor] / firings,
-        awaiting=(awaiting + timed) * (firings == 1),
+        awaiting=awaiting * (firings == 1),
+        delay=delay * (firings == 1),
         not_before=not_before,
         gil_share=share.clip(0, 1),
         is_native=is_native,
@@ -122,16 +129,30 @@ def _off_core(busy: Bursts, burst: Column, own: Floats, firings: Column) -> Floa
 
 
 def _timers(history: History, excerpt: Excerpt) -> tuple[Floats, Floats]:
-    """A source's timer keeps to the clock. Another's is a wait that follows its last firing."""
+    """A source's timer keeps to the clock. Another's is a wait, from when its tokens were there."""
     rows = excerpt.rows
     previous = np.where(np.diff(rows.actor, prepend=-1) == 0, np.roll(rows.end, 1), 0)
     waited = _time_in(excerpt, State.TIMER, previous, rows.start)
     delay, not_before = np.zeros((2, len(waited)))
-    for at in np.flatnonzero(waited).tolist():
-        actions = history.actors[rows.actor[at]].info.actions
-        if not any(actions[excerpt.action[at]].takes):
-            if any(any(action.takes) for action in actions):
-                delay[at] = waited[at]
-            else:
-                not_before[at] = rows.start[at]
+    inputs = defaultdict(list)
+    for channel in history.channels if waited.any() else []:
+        inputs[channel.info.receiver].append(channel)
+    for actor in np.unique(rows.actor[waited > 0]).tolist():
+        first, stop = rows.actor.searchsorted([actor, actor + 1])
+        at = first + np.flatnonzero(waited[first:stop])
+        if not inputs[actor]:
+            not_before[at] = rows.start[at]
+            continue
+        firings = history.actors[actor].rows.first[excerpt.chosen[actor].start + at - first]
+        arrived = np.max([_arrival(channel, firings) for channel in inputs[actor]], axis=0)
+        since = np.minimum(rows.start[at] - (arrived - excerpt.window.start), waited[at])
+        delay[at] = since * (since > _WOKEN_NS)
     return delay, not_before
+
+
+def _arrival(channel: ChannelHistory, firings: Column) -> Column:
+    """When the last token was sent that the receiver had taken by the end of these firings."""
+    givers = channel.givers(channel.taken.before(firings + 1) - 1 - channel.info.initial)
+    times = np.zeros(len(firings), np.int64)
+    times[givers != NOBODY] = channel.sender.firings[givers[givers != NOBODY]].end
+    return times

@@ -39,6 +39,7 @@ def overheads(
         return _means(actor, samples, is_native, default, has_rivals)
 
     is_first = (np.diff(burst, prepend=-1) != 0) | (np.diff(rows.actor, prepend=-1) != 0)
+    is_first |= burst == len(busy.start)
     is_opening, warming_up = _openings(excerpt, own, is_first, is_native)
     follows = np.flatnonzero(~is_first & ~is_opening)
     gaps = np.maximum(rows.start[follows] - rows.end[follows - 1], 0)

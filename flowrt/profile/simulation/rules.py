@@ -94,10 +94,11 @@ def _fire(run: Replay, number: int) -> None:
     if not actor.has_awaited:
         actor.began = clock.now
         clock.first_start = min(clock.first_start, clock.now)
-        if row.awaiting > 0:
+        wait = row.awaiting * actor.scale + row.delay
+        if wait > 0:
             actor.has_awaited = True
-            actor.own_time += row.awaiting * actor.scale
-            after(run, row.awaiting * actor.scale, ALARM, index)
+            actor.own_time += wait
+            after(run, wait, ALARM, index)
             return
 
     computing, asleep = row.computing * actor.scale, row.asleep * actor.scale

@@ -31,7 +31,8 @@ ROW = _fields(
     computing=float,
     asleep=float,  # Its lane is held up meanwhile,
     awaiting=float,  # and here it is not.
-    not_before=float,  # When its timer is due.
+    delay=float,  # Its timer's wait, or for a source the time at which that is due.
+    not_before=float,
 )
 
 #: What a firing does to one channel. A row's inputs come before its outputs.

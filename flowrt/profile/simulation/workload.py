@@ -28,6 +28,7 @@ def workload(history: History, excerpt: Excerpt, costs: Costs) -> Workload:
         computing=costs.computing,
         asleep=costs.asleep,
         awaiting=costs.awaiting,
+        delay=costs.delay,
         not_before=costs.not_before,
     )
     lane = np.array(history.header.plan.placement)
