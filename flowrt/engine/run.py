@@ -116,6 +116,7 @@ class Run:
                 self.supervise()
             return outcome.conclude(self)
 
+    @trio.lowlevel.enable_ki_protection  # So that Ctrl-C comes where it is caught below.
     async def run_async(self) -> Result:
         """Run with the async actors in the caller's Trio loop, so that they can share that."""
         vertices = self._graph.vertices
