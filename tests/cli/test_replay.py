@@ -114,10 +114,10 @@ def test_an_actor_that_has_changed(replay, actor, edit, text):
 
 
 def test_one_firing_has_the_state_that_it_had(replay):
-    # On one lane the gains, which are few, come before the last frame; on several they may not.
-    shown = replay("total", "--firing", "6", ran_with=["--lanes", "1"])
-    (token,) = (e for e in dumped("t", "token") if (e["actor"], e["firing"]) == ("total", 6))
-    assert shown.startswith("Firing 6 is as recorded:\n  takes  frame = Frame(number=3, pixels=")
+    # With no gains to race the frames, a firing's number says which frame it took.
+    shown = replay("total", "--firing", "4", app=APP.replace("from (2, 3)", "from ()"))
+    (token,) = (e for e in dumped("t", "token") if (e["actor"], e["firing"]) == ("total", 4))
+    assert shown.startswith("Firing 4 is as recorded:\n  takes  frame = Frame(number=3, pixels=")
     assert shown.endswith(f"gives  out = {token['value']}\n")
 
 
