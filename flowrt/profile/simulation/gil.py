@@ -21,7 +21,7 @@ _ALWAYS = 0.85
 
 def shares(history: History, bursts: Bursts, is_native: Flags, is_python: Flags) -> Floats:
     """For each actor, the share of its bursts' CPU time."""
-    share = 1.0 - is_native
+    share: Floats = np.where(is_native, 0.0, 1.0)
     counts = [(actor.gil_probes, actor.gil_free, actor.gil_held) for actor in history.actors]
     probes, free, held = np.array(counts, float).T
     cpu, busy = bursts.by_actor(bursts.cpu), np.maximum(bursts.by_actor(bursts.length), 1)

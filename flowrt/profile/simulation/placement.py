@@ -1,6 +1,7 @@
 """Searching for a good placement on so many lanes: a few natural ones, then single moves."""
 
 import heapq
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,8 @@ from flowrt.trace.columns import Column
 _BETTER = 0.99
 #: An actor with less than this share of the largest load stays with a neighbour.
 _LIGHT = 0.03
+#: A replay knows nothing of caches, so on busy cores each needless crossing counts as this slower.
+_CROSSING, _MOST_CROSSINGS = 0.03, 4
 _MOST_MOVED, _MOST_TRIES = 12, 60
 
 
@@ -43,16 +46,14 @@ class _Search:
         self._model, self._traced = model, model.lane_of
         self._is_far = np.isin(self._traced, list(model.workers))
         channels = model.parts[0].channels
-        self._edges = list(
-            zip(*(channels[end].tolist() for end in ("sender", "receiver")), strict=True)
-        )
+        self._ends = np.column_stack((channels["sender"], channels["receiver"]))
         self._unit = self._units()
         self._count = int(self._unit.max()) + 1
         self._lanes = min(lanes, self._count)
         load, holding = (np.where(self._is_far, 0, time) for time in _loads(model))
         self._load, self._holding = (np.bincount(self._unit, time) for time in (load, holding))
         self.tried: set[bytes] = set()
-        self.steps = 0
+        self.steps, self._score = 0, math.inf
         self.found: tuple[Model, Outcome] | None = None
         self._seats = np.zeros(self._count, np.int64)
 
@@ -86,15 +87,18 @@ class _Search:
         model = self._model.placed(lane_of, frozenset(lane_of[self._is_far].tolist()))
         outcome = model.run()
         self.steps += outcome.steps
-        if self.found and outcome.wall >= _BETTER * self.found[1].wall:
+        crossings = np.count_nonzero(np.diff(seats[self._unit[self._ends]], axis=1)) - seats.max()
+        needless = min(max(crossings, 0), _MOST_CROSSINGS)
+        score = outcome.wall + _CROSSING * needless * outcome.cpu / model.cores
+        if self.found and score >= _BETTER * self._score:
             return False
-        self.found, self._seats = (model, outcome), seats
+        self.found, self._seats, self._score = (model, outcome), seats, score
         return True
 
     def _units(self) -> Column:
         count = len(self._traced)
         receivers: list[list[int]] = [[] for _ in range(count)]
-        for sender, receiver in self._edges:
+        for sender, receiver in self._ends.tolist():
             receivers[sender].append(receiver)
         rank = np.zeros(count, np.int64)
         loops = digraph.components(range(count), receivers.__getitem__)

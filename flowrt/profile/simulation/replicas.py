@@ -113,7 +113,8 @@ def _dealt(rows: Table, count: int, depth: int) -> Column:
         free_at[replica] += cost
         heapq.heapreplace(credits, (free_at[replica], replica))
         dealt.append(replica)
-    return np.take(np.array(dealt, np.int64), job)
+    of_rows: Column = np.array(dealt, np.int64)[job]
+    return of_rows
 
 
 def _channels(part: Workload, actor: int, count: int, depth: int) -> Table:
