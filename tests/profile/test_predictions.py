@@ -53,7 +53,8 @@ def test_the_search_pairs_the_lighter_actors_and_uses_no_lane_in_vain(clock):
 def test_replicas_are_predicted_as_the_engine_runs_them(clock):
     one, two, four = (diamond(clock, replicas=count) for count in (1, 2, 4))
     for traced, count, real in ((one, 2, two), (two, 4, four), (four, 1, one)):
-        found = predict(traced, replicate={"right": count}, lanes=8)
+        seats = {name: actor.lane for name, actor in real.summary.actors.items()}
+        found = predict(traced, replicate={"right": count}, placement=seats)
         assert found.wall_s == pytest.approx(real.summary.wall_s, rel=0.05)
         assert found.placement.keys() == real.summary.actors.keys()
     assert predict(two, speedup={"right": 10}).limit == "left"
