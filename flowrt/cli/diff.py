@@ -3,7 +3,6 @@
 import dataclasses
 import json as json_format
 import math
-import shutil
 from pathlib import Path
 
 from flowrt.cli import report
@@ -37,7 +36,7 @@ def diff(
     if json:
         print(json_format.dumps(dataclasses.asdict(comparison), indent=2), flush=True)
     else:
-        print("\n".join(lines(comparison, shutil.get_terminal_size((100, 0)).columns)), flush=True)
+        report.show("\n".join(lines(comparison, report.width())))
     if allowed is not None and comparison.is_slower_than(allowed):
         report.say(f"That is more than the {allowed * 100:g}% that --fail-above allows.")
         return SLOWER_STATUS

@@ -44,5 +44,5 @@ def graph(
         diagram.save(group, output, dark=dark)
         report.say(f"Wrote {output}.", level="info")
     else:
-        print(diagram.dot(group, diagram.DARK if dark else diagram.LIGHT), end="")
+        report.show(diagram.dot(group, diagram.DARK if dark else diagram.LIGHT).rstrip())
     return 0

@@ -3,21 +3,18 @@
 import dataclasses
 import json as json_format
 import math
-import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from flowrt.cli import report
+from flowrt.cli import pairs, report
 from flowrt.cli.parser import Flag
 from flowrt.errors import InputError
 
 if TYPE_CHECKING:
     from flowrt.profile.trace import Trace
-
-Number = TypeVar("Number", int, float)
 
 _QUESTION = Parameter(group=Group.create_ordered("Questions about the run"))
 _CHANGE = Parameter(group=Group.create_ordered("What if"))
@@ -31,7 +28,7 @@ def profile(
     *,
     json: Flag = False,
     html: Path | None = None,
-    around: float | None = None,
+    detail_at: float | None = None,
     dependencies: Annotated[str | None, _QUESTION] = None,
     over_time: Annotated[Flag, _QUESTION] = False,
     latency: Annotated[Flag, _QUESTION] = False,
@@ -50,33 +47,33 @@ def profile(
         trace: By default, the newest in .flowrt/.
         json: Print the figures as one JSON object.
         html: Also write the report to this file, as one page.
-        around: With --html, on a long trace: keep every firing near this time, in seconds.
+        detail_at: With --html, on a long trace: keep every firing near this time, in seconds.
         dependencies: Work, span and parallelism under these kinds of edge, with commas between:
             token, state, write-read, read-write, write-write, actor, port, room, lane or all.
         over_time: Utilization and channel fill from the start of the run to its end.
         latency: The latency and cost of each sink's firings, with the slowest explained.
         latency_at: The same at this actor.
         lineage: What led to ACTOR:FIRING or CHANNEL:TOKEN. The last is -1.
-        speedup: ACTOR=FACTOR: its firings take that much less time.
+        speedup: ACTOR=FACTOR, such as parse=2: it fires so many times as fast.
         replicate: ACTOR=COUNT: so many replicas of it fire side by side.
-        capacity: CHANNEL=TOKENS, or TOKENS alone for every channel.
+        capacity: 'CHANNEL=TOKENS' in quotes, or TOKENS alone for every channel.
         in_process: This actor runs in a process of its own.
         lanes: So many lanes, with the best placement that can be found.
         cores: So many cores. By default the traced machine's, or one for each of --lanes.
     """
     from flowrt.profile import load, terminal, typeset
 
-    if around is not None and html is None:
-        raise InputError("--around chooses what a page holds, so it needs --html FILE.")
+    if detail_at is not None and html is None:
+        raise InputError("--detail-at chooses what a page holds, so it needs --html FILE.")
     change = {
-        "speedup": _settings("--speedup", "ACTOR=FACTOR", speedup, float),
-        "replicate": _settings("--replicate", "ACTOR=COUNT", replicate, int),
-        "capacity": _settings("--capacity", "CHANNEL=TOKENS", capacity, int, unnamed="*"),
+        "speedup": pairs.settings("--speedup", "ACTOR=FACTOR", speedup, float),
+        "replicate": pairs.settings("--replicate", "ACTOR=COUNT", replicate, int),
+        "capacity": pairs.settings("--capacity", "CHANNEL=TOKENS", capacity, int, unnamed="*"),
         "in_process": in_process or [],
         "lanes": lanes,
         "cores": cores,
     }
-    run, width = load(trace), shutil.get_terminal_size((100, 0)).columns
+    run, width = load(trace), report.width()
     answers = [
         *_what_if(run, change, width),
         *([_course(run)] if over_time else []),
@@ -85,7 +82,7 @@ def profile(
     if html is not None:
         from flowrt.profile.html import write_html
 
-        write_html(run, html, around=around)
+        write_html(run, html, detail_at=detail_at)
     if json:
         figures = _plain(run.summary)
         for keys, _ in answers:
@@ -93,11 +90,11 @@ def profile(
         print(json_format.dumps(figures, indent=2))
     elif answers:
         blocks = [block for _, own in answers for block in own]
-        print(typeset.paragraphs([terminal.caveat(run, width), *blocks]))
+        report.show(typeset.paragraphs([terminal.caveat(run, width), *blocks]))
     else:
-        print(terminal.report(run, width))
+        report.show(terminal.report(run, width))
     if html is not None:
-        report.say(f"Report: {html}", level="info")
+        report.say(f"Wrote {html}.", level="info")
 
 
 #: Its keys in the JSON, and its paragraphs in a terminal.
@@ -137,32 +134,8 @@ def _questions(
         yield {"latency": {own.actor: own for own in found}}, blocks
     if origin is not None:
         form = "ACTOR:FIRING or CHANNEL:TOKEN"
-        lineage = outputs.lineage(run, *_named("--lineage", form, origin, int, sign=":"))
+        lineage = outputs.lineage(run, *pairs.named("--lineage", form, origin, int, sign=":"))
         yield {"lineage": lineage}, answers.lineage(lineage, width)
-
-
-def _settings(
-    flag: str, form: str, words: list[str] | None, kind: Callable[[str], Number], unnamed: str = ""
-) -> dict[str, Number]:
-    return dict(_named(flag, form, word, kind, unnamed=unnamed) for word in words or ())
-
-
-def _named(
-    flag: str,
-    form: str,
-    word: str,
-    kind: Callable[[str], Number],
-    *,
-    sign: str = "=",
-    unnamed: str = "",
-) -> tuple[str, Number]:
-    name, _, number = word.rpartition(sign)  # A name may hold the sign too.
-    try:
-        if name or unnamed:
-            return name or unnamed, kind(number)
-    except ValueError:
-        pass
-    raise InputError(f"{flag} takes {form}, not {word!r}.")
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
-"""Telling the user, on standard error, how a command ended."""
+"""Telling the user a command's answer and, on standard error, how it ended."""
 
 import contextlib
+import shutil
 import sys
 import traceback
 
@@ -9,6 +10,21 @@ from flowrt.text import printable
 from flowrt.trace import events
 
 INTERRUPTED_STATUS = 130
+_STAND_INS = str.maketrans("µ▁▂▃▄▅▆▇█", "u_.:-=+*#")
+
+
+def width() -> int:
+    return shutil.get_terminal_size((100, 0)).columns
+
+
+def show(answer: str) -> None:
+    """On standard output, whose encoding may lack a name's letters or a chart's bars."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        answer.encode(encoding)
+    except UnicodeEncodeError:
+        answer = answer.translate(_STAND_INS).encode(encoding, "backslashreplace").decode(encoding)
+    print(answer, flush=True)
 
 
 def say(text: str, *, level: events.Level = "error") -> None:

@@ -1,13 +1,13 @@
 """`flowrt trace`."""
 
 import json
-import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from flowrt.cli import parser, report
+from cyclopts import Parameter
+
+from flowrt.cli import pairs, parser, report
 from flowrt.cli.parser import Flag
-from flowrt.errors import InputError
 from flowrt.trace import folder, history
 from flowrt.trace.dump import events
 
@@ -31,7 +31,7 @@ def export(
     trace: Path | None = None,
     /,
     *,
-    output: Path,
+    output: Annotated[Path, Parameter(alias="-o")],
     what: Literal["network", "firings", "tokens", "states", "actors", "channels"] | None = None,
     start: float | None = None,
     end: float | None = None,
@@ -47,26 +47,22 @@ def export(
         what: A diagram shows the network, or firings. A table has firings, or one of the others.
         start: Leave out what ended before this many seconds from the first firing.
         end: Leave out what began from then on.
-        around: Draw the firings nearest to this one, given as ACTOR:NUMBER.
+        around: Draw the firings nearest to this one, given as ACTOR:NUMBER. The last is -1.
         dependencies: The kinds of edge to draw between firings. By default token,actor.
         dark: Draw light on dark.
     """
     from flowrt.profile.export import export_to
 
+    form = "ACTOR:NUMBER, such as join:12"
+    firing = None if around is None else pairs.named("--around", form, around, int, sign=":")
     held = export_to(
         trace,
         output,
         what=what,
         start=start,
         end=end,
-        around=None if around is None else _firing(around),
+        around=firing,
         dependencies=dependencies,
         dark=dark,
     )
     report.say(f"Wrote {output}: {held}.", level="info")
-
-
-def _firing(words: str) -> tuple[str, int]:
-    if not (found := re.fullmatch(r"(.+):([0-9]{1,18})", words, re.DOTALL)):
-        raise InputError(f"--around takes ACTOR:NUMBER, such as join:12, not {words!r}.")
-    return found[1], int(found[2])

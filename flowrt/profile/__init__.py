@@ -10,6 +10,7 @@ from flowrt.profile.export import export_to
 from flowrt.profile.html import write_html
 from flowrt.profile.outputs import latency, lineage
 from flowrt.profile.simulation import predict
+from flowrt.profile.terminal import report
 from flowrt.profile.trace import Trace, load, summarise
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "over_time",
     "parallelism",
     "predict",
+    "report",
     "summarise",
     "write_html",
 ]

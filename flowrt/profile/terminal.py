@@ -8,7 +8,7 @@ from rich.filesize import decimal
 from flowrt.profile import verdict
 from flowrt.profile.causes import Cause
 from flowrt.profile.summary import Profile
-from flowrt.profile.trace import Trace
+from flowrt.profile.trace import Source, Trace, load
 from flowrt.profile.typeset import MOST_ROWS, few, paragraphs, sentence, shares, table
 from flowrt.profile.usage import Usage
 from flowrt.text import plural, seconds
@@ -31,8 +31,9 @@ _WAITS = {
 }
 
 
-def report(trace: Trace, width: int) -> str:
-    """Sentences are wrapped to `width`. Names are never broken, so a table may be wider."""
+def report(trace: Source = None, width: int = 100) -> str:
+    """What `flowrt profile` prints. Names are never broken, so a table may exceed `width`."""
+    trace = load(trace)
     profile = trace.summary
     opening = verdict.lines(verdict.verdict(trace), width)
     notes = [line for text in _notes(profile) for line in sentence(text, width)]
@@ -73,7 +74,7 @@ def _notes(profile: Profile) -> Iterator[str]:
             f"Firings are too small to pay for their scheduling in {few(small)}: batch tokens "
             "with take= and give=, merge actors, or try native=True."
         )
-    if averaged := sum(actor.averaged for actor in profile.actors.values()):
+    if (averaged := sum(actor.averaged for actor in profile.actors.values())) > profile.firings / 2:
         yield f"Timed by their burst's average: {plural(averaged, 'brief firing')}."
 
 
@@ -87,19 +88,22 @@ def _tables(profile: Profile) -> Iterator[list[str]]:
     def time(seconds: float) -> str:
         return f"{seconds * scale:,.{digits}f}" if seconds else "-"
 
-    def cells(usage: Usage) -> list[str]:
+    def cells(usage: Usage, states: list[str]) -> list[str]:
         times = [time(getattr(usage, f"{state}_s")) for state in states]
         return [f"{usage.firings:,}", f"{usage.utilization:.0%}", *times]
 
     actors, lanes, channels = profile.actors, profile.lanes, profile.channels
     top = heapq.nlargest(MOST_ROWS, actors.items(), lambda i: i[1].busy_s + i[1].awaiting_s)
     yield table(
-        [f"actor (times in {unit})", "lane", "firings", "use", *states, "critical"],
-        [[name, str(a.lane), *cells(a), time(a.critical_s)] for name, a in top],
+        [f"actor (times in {unit})", "lane", "firings", "use", *states, "on span"],
+        [[name, str(a.lane), *cells(a, states), time(a.critical_s)] for name, a in top],
         len(actors),
     )
     if len(lanes) > 1:
-        yield table(["lane", "firings", "use", *states], [[n, *cells(a)] for n, a in lanes.items()])
+        # A lane's waits are sums over its actors, which say nothing of the lane.
+        busiest = heapq.nlargest(MOST_ROWS, lanes, lambda name: lanes[name].busy_s)
+        rows = [[name, *cells(lanes[name], ["busy"])] for name in lanes if name in busiest]
+        yield table(["lane", "firings", "use", "busy"], rows, len(lanes))
     shown = list(channels.items())
     if len(shown) > MOST_ROWS:
         shown = heapq.nlargest(

@@ -82,6 +82,15 @@ def test_the_reason_for_a_known_change(after, expected):
     assert found.change == pytest.approx(sum(reason[2] for reason in expected) / 100)
 
 
+def test_replicating_an_actor_is_one_change():
+    replicas = {"right[0]": 5, "right[1]": 4, "right.deal": 1, "right.merge": 1}
+    before, after = fan("a", right=10), fan("b", **replicas)
+    (reason,) = compare(before, after).reasons
+    assert (reason.kind, reason.actor) == ("replicas", "right")
+    assert (reason.text, reason.wall_s) == ("right has more replicas: 1 -> 2", -0.05)
+    assert compare(after, before).reasons[0].text == "right has fewer replicas: 2 -> 1"
+
+
 def test_awaiting_is_waiting():
     before, after = fan("a", fetch=5, awaits=["fetch"]), fan("b", fetch=8, awaits=["fetch"])
     (reason,) = compare(before, after).reasons

@@ -230,7 +230,7 @@ def test_a_long_run_is_held_in_stretches_and_says_so(show, long_run, monkeypatch
     monkeypatch.setattr(document, "DETAIL", 700)
     trace = load(long_run)
     middle = 0.37 * trace.summary.wall_s
-    report = show(trace, around=middle)
+    report = show(trace, detail_at=middle)
     kept, everything = held(report), as_dumped(long_run)
     assert 100 < len(kept) < 750
     assert kept == {name: everything[name] for name in kept}
@@ -377,14 +377,16 @@ def test_bins_and_windows_agree_with_counting_every_nanosecond(seed):
 
 
 def test_a_time_outside_the_run_is_refused_and_nothing_is_written(pipeline):
-    for around in (-1, 1e6, float("nan")):
+    for detail_at in (-1, 1e6, float("nan")):
         with pytest.raises(fr.InputError, match="this run lasts"):
-            write_html(pipeline, "run.html", around=around)
+            write_html(pipeline, "run.html", detail_at=detail_at)
     assert not Path("run.html").exists()
 
 
-def test_the_trace_is_not_written_over(pipeline):
-    before = pipeline.read_bytes()
-    with pytest.raises(fr.InputError, match="the trace itself"):
-        write_html(pipeline, pipeline)
-    assert pipeline.read_bytes() == before
+def test_no_trace_is_written_over(pipeline):
+    before, other = pipeline.read_bytes(), Path("other.trace")
+    other.write_bytes(before)
+    for path in (pipeline, other):
+        with pytest.raises(fr.InputError, match="is a trace, and would be lost"):
+            write_html(pipeline, path)
+        assert path.read_bytes() == before

@@ -10,13 +10,16 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from flowrt.profile.diff.figures import ActorFigures, RunFigures
+from flowrt.profile.simulation.change import original
 from flowrt.profile.trace import Trace
 from flowrt.text import listing, plural, seconds
 
-Kind = Literal["firings", "cost", "waiting", "added", "removed", "placement", "overlap"]
+Kind = Literal["firings", "cost", "waiting", "added", "removed", "replicas", "placement", "overlap"]
 
 #: A smaller share of a run's time is not worth a word.
 NOTABLE = 0.02
+#: These are named even if they have no effect.
+REWIRINGS = ("added", "removed", "replicas")
 _MOST_NAMES = 3
 
 
@@ -36,6 +39,7 @@ def explain(before: Trace, after: Trace, old: RunFigures, new: RunFigures) -> li
         for name in old.actors | new.actors
         for reason in _of_actor(name, old.actors.get(name), new.actors.get(name))
     ]
+    reasons = _by_stage(reasons, _stages(old), _stages(new))
     waiting = _waiting(before, after)
 
     def rest() -> float:
@@ -47,7 +51,31 @@ def explain(before: Trace, after: Trace, old: RunFigures, new: RunFigures) -> li
     reasons = [*reasons, waiting, _overlap(old, new, rest(), resized)]
     reasons = [replace(r, wall_s=round(r.wall_s, 9), work_s=round(r.work_s, 9)) for r in reasons]
     reasons.sort(key=lambda reason: (abs(reason.wall_s), abs(reason.work_s)), reverse=True)
-    return [r for r in reasons if r.wall_s or r.work_s or r.kind in ("added", "removed")]
+    return [r for r in reasons if r.wall_s or r.work_s or r.kind in REWIRINGS]
+
+
+def _stages(run: RunFigures) -> dict[str, list[str]]:
+    """Each actor as its author names it, with its replicas."""
+    stages: dict[str, list[str]] = {}
+    for name in run.actors:
+        stages.setdefault(original(name, run.actors), []).append(name)
+    return stages
+
+
+def _by_stage(
+    reasons: list[Reason], old: dict[str, list[str]], new: dict[str, list[str]]
+) -> list[Reason]:
+    """Replicating an actor is one change, though it removes that actor and adds several."""
+    for stage, before in old.items():
+        if len(after := new.get(stage, before)) != len(before):
+            parts = {*before, *after, f"{stage}.deal", f"{stage}.merge"}
+            own = [reason for reason in reasons if reason.actor in parts]
+            wall_s, work_s = sum(r.wall_s for r in own), sum(r.work_s for r in own)
+            more = "more" if len(after) > len(before) else "fewer"
+            text = f"{stage} has {more} replicas: {len(before)} -> {len(after)}"
+            reasons = [reason for reason in reasons if reason.actor not in parts]
+            reasons.append(Reason("replicas", stage, wall_s, work_s, text))
+    return reasons
 
 
 def _less_slack(reasons: list[Reason], rest_s: float) -> list[Reason]:

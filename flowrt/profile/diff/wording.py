@@ -1,7 +1,7 @@
 """A comparison as the terminal shows it."""
 
 from flowrt.profile.diff import Comparison
-from flowrt.profile.diff.reasons import NOTABLE
+from flowrt.profile.diff.reasons import NOTABLE, REWIRINGS
 from flowrt.profile.typeset import sentence
 from flowrt.text import seconds
 
@@ -21,8 +21,7 @@ def lines(comparison: Comparison, width: int) -> list[str]:
     notable = [
         reason
         for reason in comparison.reasons
-        if max(abs(reason.wall_s), abs(reason.work_s)) > least
-        or reason.kind in ("added", "removed")
+        if max(abs(reason.wall_s), abs(reason.work_s)) > least or reason.kind in REWIRINGS
     ]
     rows = [("", f"{verdict}: {times}.")]
     for reason in notable[:_MOST_LINES]:

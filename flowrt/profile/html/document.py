@@ -1,6 +1,7 @@
 """Putting the page, its script and its data into one file that asks for nothing else."""
 
 import base64
+import contextlib
 import datetime
 import hashlib
 import json
@@ -16,6 +17,7 @@ from flowrt.profile.html.packing import pack
 from flowrt.profile.trace import Source, Trace, load
 from flowrt.text import plural, seconds
 from flowrt.trace.records import Header
+from flowrt.trace.writer import SIGNATURE
 
 #: The timeline gives up detail until the data are this small.
 LARGEST_DATA = 9_000_000
@@ -25,25 +27,33 @@ _LEAST_DETAIL = 100
 _START = 'import "main.js";'
 
 
-def write_html(trace: Source, path: PathName, *, around: float | None = None) -> None:
+def write_html(trace: Source, path: PathName, *, detail_at: float | None = None) -> None:
     """Write the report of a run as one HTML file.
 
     The page of a long run holds single firings only in some stretches. The longest is then at
-    `around`, in seconds from the start of the first firing.
+    `detail_at`, in seconds from the start of the first firing.
     """
     trace = load(trace)
     begin, end = timeline.extent(trace.history)
-    if around is not None and not 0 <= around <= (end - begin) / 1e9 + 0.001:
+    if detail_at is not None and not 0 <= detail_at <= (end - begin) / 1e9 + 0.001:
         raise InputError(
-            f"There is nothing around {around} s: this run lasts {seconds((end - begin) / 1e9)}."
+            f"There is nothing at {detail_at} s: this run lasts {seconds((end - begin) / 1e9)}."
         )
-    if trace.path and Path(path).exists() and Path(path).samefile(trace.path):
-        raise InputError(f"{path} is the trace itself. Choose another name.")
+    if _is_a_trace(Path(path)):  # As after `flowrt profile --html run.trace`.
+        raise InputError(f"{path} is a trace, and would be lost. Name a page, such as run.html.")
     with replacing(path, text=True) as file:
-        file.write(_document(trace, None if around is None else begin + round(around * 1e9)))
+        file.write(_document(trace, None if detail_at is None else begin + round(detail_at * 1e9)))
 
 
-def _document(trace: Trace, around: int | None) -> str:
+def _is_a_trace(path: Path) -> bool:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(SIGNATURE)) == SIGNATURE
+    return False
+
+
+def _document(trace: Trace, detail_at: int | None) -> str:
     modules = _import_map(_sources(".js"))
     return string.Template(_sources(".html")["report.html"]).substitute(
         policy=_policy(modules, _START),
@@ -52,7 +62,7 @@ def _document(trace: Trace, around: int | None) -> str:
         verdict=opening.verdict(trace),
         network=opening.network(trace),
         origin=escaped(_origin(trace.history.header)),
-        data=_data(trace, around),
+        data=_data(trace, detail_at),
         modules=modules,
         start=_START,
     )
@@ -63,12 +73,12 @@ def _sources(ending: str) -> dict[str, str]:
     return {file.name: file.read_text("utf-8") for file in files if file.name.endswith(ending)}
 
 
-def _data(trace: Trace, around: int | None) -> str:
+def _data(trace: Trace, detail_at: int | None) -> str:
     data = sections.gather(trace)
     landmarks = sections.landmarks(data, trace.history)
     detail = DETAIL
     while True:
-        packed = pack(data | {"timeline": timeline.gather(trace, detail, landmarks, around)})
+        packed = pack(data | {"timeline": timeline.gather(trace, detail, landmarks, detail_at)})
         if len(packed) <= LARGEST_DATA or detail <= _LEAST_DETAIL:
             return packed
         detail = int(detail * min(0.75, 0.9 * LARGEST_DATA / len(packed)))

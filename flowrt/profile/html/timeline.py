@@ -28,10 +28,10 @@ def extent(history: History) -> Window:
     return begin, max(end, begin + 1)
 
 
-def gather(trace: Trace, detail: int, landmarks: Sequence[int], around: int | None) -> Json:
+def gather(trace: Trace, detail: int, landmarks: Sequence[int], detail_at: int | None) -> Json:
     history, path = trace.history, trace.real_path
     graph, whole = causation.build(history, causation.REAL), extent(history)
-    held = windows.choose(history, whole, detail, landmarks, around)
+    held = windows.choose(history, whole, detail, landmarks, detail_at)
 
     def bin_for(count: int) -> int:
         fitting = spans.bin_length(count, len(history.actors), whole, detail // 3)

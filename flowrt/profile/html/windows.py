@@ -15,7 +15,7 @@ _LOOKS, _FINEST, _COARSEST = 20_000_000, 1 << 16, 1 << 10
 
 
 def choose(
-    history: History, extent: Window, detail: int, landmarks: Sequence[int], around: int | None
+    history: History, extent: Window, detail: int, landmarks: Sequence[int], detail_at: int | None
 ) -> list[Window]:
     """Stretches, in order and apart, with about `detail` firings and spans in all."""
     if sum(actor.fired + len(actor.spans.end) for actor in history.actors) <= detail:
@@ -28,8 +28,8 @@ def choose(
 
     centres = [*landmarks, *np.linspace(*extent, _EVENLY_SPACED)]
     wishes = [(centre, detail / len(centres)) for centre in centres]
-    if around is not None:
-        wishes = [(around, 0.75 * detail), *((centre, size / 4) for centre, size in wishes)]
+    if detail_at is not None:
+        wishes = [(detail_at, 0.75 * detail), *((centre, size / 4) for centre, size in wishes)]
 
     is_held = np.zeros(steps - 1, bool)
     for centre, size in wishes:

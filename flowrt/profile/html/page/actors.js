@@ -5,6 +5,7 @@ import { count, duration, percent } from "./format.js";
 import { table } from "./table.js";
 
 const TIMES = ["busy", "awaiting", "queued", "blocked", "starved"];
+const DOING = { timer: "on its timer", waking: "being woken" };
 
 /** Let each actor in the drawing lead to its row of the timeline. */
 export function linkDrawing({ actors }, timeline) {
@@ -55,9 +56,10 @@ export function actorTables({ actors, lanes, causes, wall }, timeline) {
 const actorLink = (actor, timeline) => link(actor.name, () => timeline.revealActor(actor));
 
 function rootCauses(causes) {
+  const doing = (cause) => DOING[cause.doing] ?? cause.doing;
   const columns = [
     { title: "actor", wordy: true, value: (cause) => cause.actor },
-    { title: "while", wordy: true, kind: "prose", value: (cause) => cause.doing },
+    { title: "while", wordy: true, kind: "prose", value: doing },
     { title: "others waited", value: (cause) => cause.time, show: duration },
     { title: "most of all", wordy: true, value: (cause) => cause.heldUp },
   ];

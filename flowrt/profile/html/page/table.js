@@ -35,7 +35,9 @@ export function table(noun, rows, columns, { sortedBy, tools = [] } = {}) {
 
   function cell(column, row) {
     const { value, show = String } = column;
-    return html("td", { class: classOf(column) }, show(value(row), row));
+    // A long name is cut short, and shows whole when pointed at.
+    const title = classOf(column) === "name" && column.wordy ? value(row) : undefined;
+    return html("td", { class: classOf(column), title }, show(value(row), row));
   }
 
   function update() {

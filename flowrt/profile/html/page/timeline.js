@@ -205,7 +205,7 @@ export class Timeline {
       `${plural(report.firings, "firing")}: those in the stretches underlined in blue. ` +
       `Elsewhere it shows ${rest}.`;
     const digits = clamp(Math.ceil(Math.log10(1e14 / view.extent)), 0, 9);
-    $("#detail-flag").textContent = `--around ${(view.middle / 1e9).toFixed(digits)}`;
+    $("#detail-flag").textContent = `--detail-at ${(view.middle / 1e9).toFixed(digits)}`;
     $("#detail").hidden = false;
   }
 
