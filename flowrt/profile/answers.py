@@ -77,14 +77,14 @@ def latency(found: Latency, width: int) -> list[list[str]]:
     lines = table(
         [f"{found.actor} ({fired})", "median", "90%", "99%", "worst"],
         [
-            ["latency", *map(seconds, found.percentiles.values())],
-            ["cost", *map(seconds, found.cost_percentiles.values())],
+            ["latency", *map(seconds, found.latency_percentiles_s.values())],
+            ["cost", *map(seconds, found.cost_percentiles_s.values())],
         ],
     )
     for output in found.slowest:
         lines += sentence(
             f"Firing {output.firing} ended {seconds(output.latency_s)} after firing "
-            f"{output.source_firing} of {output.source} began: {_spent(output.parts)}.",
+            f"{output.source_firing} of {output.source} began: {_spent(output.parts_s)}.",
             width,
         )
     return [lines]
@@ -98,7 +98,7 @@ def lineage(found: Lineage, width: int) -> list[list[str]]:
     )
     delay = (
         f"It ended {seconds(found.latency_s)} after firing {found.source_firing} of "
-        f"{found.source} began: {_spent(found.parts)}."
+        f"{found.source} began: {_spent(found.parts_s)}."
     )
     rows = [[name, f"{counts[name]:,}", _numbers(own)] for name, own in found.firings.items()]
     return [
@@ -107,9 +107,9 @@ def lineage(found: Lineage, width: int) -> list[list[str]]:
     ]
 
 
-def _spent(parts: list[tuple[str, float]]) -> str:
-    whole = sum(spent for _, spent in parts)
-    return shares({f"in {name}": spent for name, spent in parts}, whole) or "no time at all"
+def _spent(parts: dict[str, float]) -> str:
+    whole = sum(parts.values())
+    return shares({f"in {name}": spent for name, spent in parts.items()}, whole) or "no time at all"
 
 
 def _numbers(ranges: list[range]) -> str:

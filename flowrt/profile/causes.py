@@ -36,11 +36,11 @@ class Cause:
     #: "queued" is ready on a lane where nobody is busy, and "waking" is not yet told that it is.
     doing: Doing
     #: The waiting that it caused, summed over the actors that waited.
-    seconds: float
+    waiting_s: float
     #: The share of the run in which somebody waited for it.
     share: float
     #: Those that waited longest, and for how long.
-    held_up: dict[str, float]
+    held_up_s: dict[str, float]
 
 
 def root_causes(history: History) -> list[Cause]:
@@ -68,9 +68,9 @@ def root_causes(history: History) -> list[Cause]:
             Cause(
                 actor=names[key // (_ABSENT + 1)],
                 doing=_DOING.get(key % (_ABSENT + 1), "waking"),
-                seconds=int(totals[key]) * each_s,
+                waiting_s=int(totals[key]) * each_s,
                 share=int(np.count_nonzero(np.bincount(moment[own]))) / count,
-                held_up={names[at]: int(waited[at]) * each_s for at in _largest(waited)},
+                held_up_s={names[at]: int(waited[at]) * each_s for at in _largest(waited)},
             )
         )
     return causes
@@ -105,16 +105,18 @@ def _snapshots(history: History, moments: Column) -> tuple[Column, Column, Colum
 
 def _roots(awaited: Column, until: Column) -> Column:
     """Where each chain ends. Of a circle, that is the actor whose wait ends first."""
-    moment = np.arange(awaited.shape[1])
-    soonest = np.indices(awaited.shape)[0]  # Of those on the way to `awaited`, which doubles.
-    for _ in range(len(awaited).bit_length()):
-        further = awaited[awaited, moment]
-        if np.array_equal(further, awaited):
+    actors, moments = awaited.shape
+    # One moment after another in a flat array, so that a chain stays within the cache.
+    onward, ends = (awaited + actors * np.arange(moments)).T.ravel(), until.T.ravel()
+    soonest = np.arange(len(onward))  # Of those on the way to `onward`, which doubles.
+    for _ in range(actors.bit_length()):
+        further = onward[onward]
+        if np.array_equal(further, onward):
             break
-        rival = soonest[awaited, moment]
-        soonest = np.where(until[rival, moment] < until[soonest, moment], rival, soonest)
-        awaited = further
-    roots: Column = soonest[awaited, moment]
+        rival = soonest[onward]
+        soonest = np.where(ends[rival] < ends[soonest], rival, soonest)
+        onward = further
+    roots: Column = (soonest[onward] % actors).reshape(moments, actors).T
     return roots
 
 

@@ -32,10 +32,10 @@ class Output:
     source: str
     source_firing: int
     #: Where the latency went, largest first: in an actor, or in the channel of that name.
-    parts: list[tuple[str, float]]
+    parts_s: dict[str, float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Latency:
     actor: str
     #: For each of its firings: the time since the newest source firing that it needed began, and
@@ -43,8 +43,8 @@ class Latency:
     latency_s: Floats = field(repr=False)
     cost_s: Floats = field(repr=False)
     #: Those at 50, 90, 99 and 100%.
-    percentiles: dict[int, float]
-    cost_percentiles: dict[int, float]
+    latency_percentiles_s: dict[int, float]
+    cost_percentiles_s: dict[int, float]
     slowest: list[Output]
 
 
@@ -58,7 +58,7 @@ class Lineage:
     latency_s: float
     source: str
     source_firing: int
-    parts: list[tuple[str, float]]
+    parts_s: dict[str, float]
 
 
 def sinks(history: History) -> list[str]:
@@ -105,7 +105,7 @@ def latency(trace: Source = None, actor: str | None = None) -> Latency:
 def lineage(trace: Source, name: str, number: int) -> Lineage:
     """What led to a firing of an actor, or to a token of a channel. The last is number -1."""
     history = load(trace).history
-    index, firing = _firing(history, name, number)
+    index, firing = named_firing(history, name, number)
     graph = causation.build(history, causation.LINEAGE)
     node = int(graph.first_node[index]) + firing
     marks = sweeps.durations(history)
@@ -123,7 +123,7 @@ def lineage(trace: Source, name: str, number: int) -> Lineage:
     )
 
 
-def _firing(history: History, name: str, number: int) -> tuple[int, int]:
+def named_firing(history: History, name: str, number: int) -> tuple[int, int]:
     """That firing of an actor, or the one that gave that token of a channel."""
     channel = next((own for own in history.channels if own.info.name == name), None)
     if channel is None and "->" in name:
@@ -163,7 +163,7 @@ def _origins(history: History, graph: Graph) -> tuple[Floats, Floats]:
 
 def _explain(
     history: History, graph: Graph, node: int, origin: Floats, end: Floats
-) -> tuple[str, int, list[tuple[str, float]]]:
+) -> tuple[str, int, dict[str, float]]:
     """The source, its firing, and the parts of the latency."""
     first, last, link = sweeps.walk_back(graph, node, origin, end)
     actor, (start, _) = graph.actor_of(first), causation.times(history, graph, first)
@@ -176,7 +176,7 @@ def _explain(
     return (
         history.actors[actor[0]].info.name,
         int(first[0] - graph.first_node[actor[0]]),
-        [(name, spent) for name, spent in paths.largest_first(parts).items() if spent > 0],
+        {name: spent for name, spent in paths.largest_first(parts).items() if spent > 0},
     )
 
 

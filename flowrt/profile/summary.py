@@ -43,7 +43,7 @@ class ChannelProfile:
     peak: int
     dropped: int
     #: How often the span's path crosses it, and how long the real path waited at it.
-    critical: int
+    crossings: int
     path_s: float
 
 
@@ -158,7 +158,7 @@ def _channels(history: History, span: Path, real: Path) -> dict[str, ChannelProf
             capacity=max(capacity, peak),
             peak=peak,
             dropped=len(channel.dropped()),
-            critical=on_span.get(name, (0, 0.0))[0],
+            crossings=on_span.get(name, (0, 0.0))[0],
             path_s=on_real.get(name, (0, 0.0))[1],
         )
     return found

@@ -58,7 +58,7 @@ def _explanation(profile: Profile, width: int) -> list[str]:
 
 
 def _blame(cause: Cause) -> str:
-    waiters = list(cause.held_up)
+    waiters = list(cause.held_up_s)
     others = waiters if len(waiters) <= 4 else [*waiters[:3], "others"]
     return (
         f"{cause.actor} {_DOING[cause.doing]} held up {few(others)}, {cause.share:.0%} of the time"

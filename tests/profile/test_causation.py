@@ -122,7 +122,8 @@ def test_paths_lineage_and_latency_on_a_random_network(seed, monkeypatch):
         last = profile.lineage(trace, sink, -1)
         assert {(name, n) for name, own in last.firings.items() for r in own for n in r} == family
         assert reference.start((last.source, last.source_firing)) == pytest.approx(newest)
-        assert found.slowest[0].latency_s == found.percentiles[100] == found.latency_s.max()
+        assert found.slowest[0].latency_s == found.latency_s.max()
+        assert found.latency_percentiles_s[100] == found.latency_s.max()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -130,11 +131,12 @@ def test_long_runs_of_any_rates_are_matched_token_by_token(seed):
     chance = random.Random(seed)
 
     def port():
-        counts, rates = (chance.choices(own, k=4) for own in ([1, 2, 9], [0, 1, 2, 2, 3]))
+        runs = chance.choice([1, 4, 4])
+        counts, rates = (chance.choices(own, k=runs) for own in ([1, 2, 9], [0, 1, 1, 2, 2, 3]))
         owners = np.arange(sum(counts)).repeat(np.repeat(rates, counts)).tolist()
         return Tally.of(np.cumsum([0, *counts]), np.array(rates)), owners
 
-    for _ in range(100):
+    for _ in range(200):
         (giver, givers), (taker, takers) = port(), port()
         shift, stop = chance.randrange(4), chance.randrange(60)
         runs = zip(*dependencies._match(giver, taker, shift, stop), strict=True)

@@ -152,7 +152,7 @@ def test_tables_agree_with_the_dump(trace, monkeypatch):
     assert sorted(tokens) == sorted(
         tuple("" if e[key] is None else str(e[key]) for key in keys) for e in sent
     )
-    lost = sum(int(row["is_dropped"]) for row in table(trace, "tokens"))
+    lost = sum(int(row["dropped"]) for row in table(trace, "tokens"))
     assert 0 < lost == sum(int(row["dropped"]) for row in table(trace, "channels"))
     assert [row["firings"] for row in table(trace, "actors")][:3] == ["60", "20", "40"]
     waits = {(r["state"], r["channel"]) for r in table(trace, "states") if r["actor"] == "emit"}

@@ -57,7 +57,7 @@ def test_work_span_and_bottleneck_are_as_its_docstring_says(ask, lanes, wall_s):
     assert (figures["bottleneck"], figures["firings"], figures["tokens"]) == ("right", 200, 200)
     critical = {name: actor["critical_s"] for name, actor in figures["actors"].items()}
     assert critical == near({"numbers": 0, "left": 0, "right": 0.5, "join": 0.002})
-    crossed = [name for name, channel in figures["channels"].items() if channel["critical"]]
+    crossed = [name for name, channel in figures["channels"].items() if channel["crossings"]]
     assert crossed == ["numbers.out->right.x", "right.out->join.b"]
     assert "predicted_wall_s" not in figures
 
@@ -79,7 +79,7 @@ def test_the_real_path_is_the_lane_on_one_and_the_slow_branch_on_four(traces):
 def test_the_root_of_the_waiting_is_the_slow_branch(traces):
     cause = traces[4].causes[0]
     assert (cause.actor, cause.doing) == ("right", "busy")
-    assert cause.held_up["join"] == near(0.4, within=0.01)
+    assert cause.held_up_s["join"] == near(0.4, within=0.01)
 
 
 def test_utilization_and_fill_over_time(traces):
@@ -107,8 +107,8 @@ def test_latency_and_cost_of_each_output(traces, ask):
     found = profile.latency(traces[4])
     assert found.latency_s == near(0.012 + 0.01 * np.arange(50))
     assert found.cost_s == near([0.016] * 50)
-    assert found.percentiles == near({50: 0.252, 90: 0.452, 99: 0.502, 100: 0.502})
-    assert dict(found.slowest[0].parts[:3]) == near(
+    assert found.latency_percentiles_s == near({50: 0.252, 90: 0.452, 99: 0.502, 100: 0.502})
+    assert dict(list(found.slowest[0].parts_s.items())[:3]) == near(
         {"numbers.out->right.x": 0.49, "right": 0.01, "join": 0.002}
     )
     assert ask(4, "--json", "--latency")["latency"]["join"]["slowest"][0]["firing"] == 49

@@ -143,7 +143,7 @@ def test_waits_are_followed_past_the_actors_that_only_pass_them_on():
     net = chain(emit(items=range(15)), same(), sleep(seconds=0.02), same(), Collect(), capacity=1)
     cause = profiled(net, lanes=5).causes[0]
     assert (cause.actor, cause.doing) == ("sleep", "busy")
-    assert set(cause.held_up) == {"emit", "same", "same_2", "collect"}
+    assert set(cause.held_up_s) == {"emit", "same", "same_2", "collect"}
 
     cause = profiled(chain(emit(items=range(6)), actors.throttle(20), same(), Collect())).causes[0]
     assert (cause.actor, cause.doing) == ("throttle", "timer")

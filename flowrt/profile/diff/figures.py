@@ -12,7 +12,7 @@ class ActorFigures:
     awaiting_s: float
     cpu_s: float
     #: Of the path that the run really took.
-    on_path_s: float
+    path_s: float
     bytes_taken: int
     lane: int
 
@@ -21,7 +21,7 @@ class ActorFigures:
         return self.busy_s + self.awaiting_s
 
     def on_path(self, work_s: float) -> float:
-        return work_s * min(self.on_path_s / self.work_s, 1) if self.work_s else 0
+        return work_s * min(self.path_s / self.work_s, 1) if self.work_s else 0
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def figures(trace: Trace) -> RunFigures:
             own.busy_s,
             own.awaiting_s,
             cpu_s=float(history.actors[index].spans.cpu.sum(dtype=float)) / 1e9,
-            on_path_s=float(trace.real_path.by_actor[index]),
+            path_s=float(trace.real_path.by_actor[index]),
             bytes_taken=taken[index],
             lane=own.lane,
         )

@@ -69,7 +69,7 @@ def _firings(history: History, window: Window) -> Table:
 
     chosen = [window.firings(actor) for actor in history.actors]
     return Table(
-        ["actor", "firing", "action", "lane", "start_s", "duration_s", "is_average"],
+        ["actor", "firing", "action", "lane", "start_s", "duration_s", "averaged"],
         sum(map(len, chosen)),
         itertools.chain.from_iterable(map(rows, history.actors, chosen)),
     )
@@ -102,7 +102,7 @@ def _tokens(history: History, window: Window) -> Table:
 
     chosen = list(map(sent, history.channels))
     return Table(
-        ["channel", "token", "bytes", "given_by", "taken_by", "given_s", "taken_s", "is_dropped"],
+        ["channel", "token", "bytes", "given_by", "taken_by", "given_s", "taken_s", "dropped"],
         sum(map(len, chosen)),
         itertools.chain.from_iterable(map(rows, history.channels, chosen)),
     )

@@ -32,7 +32,7 @@ def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
         "times": firings[numbers].end - begin,
         "latencies": np.rint(found.latency_s[numbers] * 1e9),
         "costs": np.rint(found.cost_s[numbers] * 1e9),
-        "percentiles": {rank: ns(time) for rank, time in found.percentiles.items()},
+        "percentiles": {rank: ns(time) for rank, time in found.latency_percentiles_s.items()},
         "slowest": [
             {
                 "firing": output.firing,
@@ -41,7 +41,7 @@ def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
                 "source": f"{printable(output.source)} #{output.source_firing:,}",
                 "parts": [
                     {"name": printable(part), "time": ns(time), "isWork": part in ids}
-                    for part, time in output.parts
+                    for part, time in output.parts_s.items()
                 ],
             }
             for output in found.slowest

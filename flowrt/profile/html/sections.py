@@ -121,8 +121,8 @@ def _causes(trace: Trace) -> list[Json]:
         {
             "actor": printable(cause.actor),
             "doing": cause.doing,
-            "time": ns(cause.seconds),
-            "heldUp": printable(max(cause.held_up, key=cause.held_up.__getitem__, default="")),
+            "time": ns(cause.waiting_s),
+            "heldUp": printable(max(cause.held_up_s, key=cause.held_up_s.__getitem__, default="")),
         }
         for cause in trace.causes
     ]
