@@ -79,9 +79,12 @@ def tokens(channel: ChannelHistory) -> Iterator[Runs]:
 
 def room(channel: ChannelHistory) -> Iterator[Runs]:
     """From the firing that freed a slot to the first that needed it, for each window of those."""
-    resized, capacities = _capacities_by_firing(channel)
     sender, info, so_far = channel.sender, channel.info, 0
     claims = np.array([action.gives[info.output] for action in sender.info.actions])
+    if not channel.resizes and info.initial + channel.given.total + claims.max() <= info.capacity:
+        yield from (NONE for _ in windows(sender))
+        return
+    resized, capacities = _capacities_by_firing(channel)
     for window in windows(sender):
         acted, given = sender.acted.part(*window), channel.given.part(*window)
         first = distinct(acted.firing, given.firing, resized.clip(*window))
@@ -192,9 +195,12 @@ def _beyond(so_far: int, first: Column, needed: Column, step: Column) -> Tally:
 
 def _capacities_by_firing(channel: ChannelHistory) -> tuple[Column, Column]:
     """The sender's firings that first met a new capacity, and all of the capacities."""
-    times = np.sort(np.array([resize.time for resize in channel.resizes], np.int64))
-    capacities = np.append(channel.info.capacity, channel.capacity_at(times))
+    times, capacities = channel.capacities
     return channel.sender.ended_by(times) if len(times) else times, capacities
+
+
+def _is_one_by_one(port: Tally) -> bool:
+    return len(port.rate) == 2 and port.rate[0] == 1
 
 
 def _match(giver: Tally, taker: Tally, shift: int, stop: int) -> Runs:
@@ -202,6 +208,10 @@ def _match(giver: Tally, taker: Tally, shift: int, stop: int) -> Runs:
     first, stop = max(int(taker.token[0]) - shift, 0), min(stop, giver.total, taker.total - shift)
     if stop <= first:
         return NONE
+    if _is_one_by_one(giver) and _is_one_by_one(taker):  # Most are, and a network may have many.
+        tail = giver.firing[:1] + (first - giver.token[0])
+        head = taker.firing[:1] + (first + shift - taker.token[0])
+        return Runs(tail, head, np.array([stop - first]))
     low, high = giver.token.searchsorted([first, stop])
     borders = distinct(giver.token[low:high], taker.token - shift, np.array([first, stop]))
     borders = borders[borders.searchsorted(first) : borders.searchsorted(stop) + 1]

@@ -19,18 +19,19 @@ _NONE = -1
 
 def durations(history: History) -> Floats:
     """Of every node."""
-    values, first = np.empty(sum(actor.fired for actor in history.actors)), 0
-    for actor in history.actors:
-        _spread(actor.fired, actor.rows.first, actor.rows.start, actor.rows.end, values[first:], 0)
-        first += actor.fired
-    return values
+    return _by_node(history, as_ends=False)
 
 
 def ends(history: History) -> Floats:
     """When every node ended."""
+    return _by_node(history, as_ends=True)
+
+
+def _by_node(history: History, *, as_ends: bool) -> Floats:
     values, first = np.empty(sum(actor.fired for actor in history.actors)), 0
     for actor in history.actors:
-        _spread(actor.fired, actor.rows.first, actor.rows.start, actor.rows.end, values[first:], 1)
+        rows = actor.rows
+        _spread(actor.fired, rows.first, rows.start, rows.end, values[first:], as_ends)
         first += actor.fired
     return values
 
@@ -83,7 +84,7 @@ def _find(borders: Integers, node: int) -> int:
 
 
 @Pass
-def _spread(first: Column, start: Column, end: Column, values: Floats, as_ends: int) -> None:
+def _spread(first: Column, start: Column, end: Column, values: Floats, as_ends: bool) -> None:
     for row in range(len(start)):
         share = (end[row] - start[row]) / (first[row + 1] - first[row])
         for firing in range(first[row], first[row + 1]):

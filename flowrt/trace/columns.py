@@ -85,7 +85,7 @@ def unpack(data: bytes) -> tuple[Rows, list[Repeats], Spans]:
             channel=_unpack(columns["channel"]) + NO_CHANNEL,
             cpu=_unpack(columns["cpu"]),
         )
-    except (zlib.error, LookupError, TypeError) as error:
+    except (zlib.error, LookupError, TypeError, ValueError, msgpack.UnpackException) as error:
         raise ValueError("a chunk does not unpack") from error
     alike = [
         (rows.start, rows.count, rows.action, *rows.gave),
@@ -133,7 +133,9 @@ def _unpack(data: bytes) -> Column:
     width = data[0]
     if not 1 <= width <= 7:
         raise ValueError("a chunk has a column of impossible width")
-    planes = np.frombuffer(data, np.uint8, offset=1).reshape(width, (len(data) - 1) // width)
-    values = np.zeros((planes.shape[1], 8), np.uint8)
-    values[:, :width] = planes.T
+    planes = np.frombuffer(data, np.uint8, offset=1)
+    if width == 1:
+        return planes.astype(np.int64)
+    values = np.zeros((len(planes) // width, 8), np.uint8)
+    values[:, :width] = planes.reshape(width, len(values)).T
     return values.view("<i8").ravel().astype(np.int64, copy=False)

@@ -45,8 +45,9 @@ class FiringRows:
         row = np.minimum(self.end.searchsorted(times, side="right"), len(self) - 1)
         start, end, first = self.start[row], self.end[row], self.first[row]
         count = self.first[row + 1] - first
-        within = ((times - start + 0.5) * count / np.maximum(end - start, 1)).astype(np.int64)
-        ended: Column = first + np.where(times >= end, count, within.clip(0, count - 1))
+        within = (times - start + 0.5) * count / np.maximum(end - start, 1)
+        within = within.clip(0, count - 1).astype(np.int64)
+        ended: Column = first + np.where(times >= end, count, within)
         return ended
 
 

@@ -4,47 +4,62 @@ import dataclasses
 import functools
 import types
 import typing
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
 R = TypeVar("R")
 
-
-@functools.cache
-def _fields(record: Any) -> list[tuple[str, Any, bool]]:
-    """Each one's name and type, and whether it was added with a default, so that it may lack."""
-    hints, missing = typing.get_type_hints(record), dataclasses.MISSING
-    return [
-        (field.name, hints[field.name], (field.default, field.default_factory) != (missing,) * 2)
-        for field in dataclasses.fields(record)
-    ]
+#: Takes what was unpacked, and returns it as its field's type or raises ValueError.
+_Check = Callable[[Any], Any]
 
 
 def build(record: type[R], value: Any) -> R:
     """Raises ValueError if `value` does not fit. Fields that `record` lacks are passed over."""
     if not isinstance(value, dict):
-        raise ValueError(f"a {record.__name__} is not a map")
+        raise ValueError(f"one {record.__name__} is not a map")
     fields = {}
-    for name, hint, is_optional in _fields(typing.cast(Any, record)):
+    for name, check, is_optional in _fields(typing.cast(Any, record)):
         if name in value:
-            fields[name] = _checked(hint, value[name], f"{record.__name__}'s {name}")
+            fields[name] = check(value[name])
         elif not is_optional:
-            raise ValueError(f"a {record.__name__} lacks its {name}")
+            raise ValueError(f"one {record.__name__} lacks its {name}")
     return record(**fields)
 
 
-def _checked(hint: Any, value: Any, what: str) -> Any:
-    # Every integer in a record is a count, a position or a time.
-    if hint is Any or (type(value) is hint and (hint is not int or 0 <= value < 2**62)):
-        return value
+@functools.cache
+def _fields(record: Any) -> list[tuple[str, _Check, bool]]:
+    """Each one's name and check, and whether it has a default, so that a file may lack it."""
+    hints, missing = typing.get_type_hints(record), dataclasses.MISSING
+    return [
+        (
+            field.name,
+            _check(hints[field.name], f"{record.__name__}'s {field.name}"),
+            (field.default, field.default_factory) != (missing, missing),
+        )
+        for field in dataclasses.fields(record)
+    ]
+
+
+def _check(hint: Any, what: str) -> _Check:
+    def refuse() -> NoReturn:
+        raise ValueError(f"one {what} is impossible")
+
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hint is Any:
+        return lambda value: value
+    if hint is int:  # Every integer in a record is a count, a position or a time.
+        return lambda value: value if type(value) is int and 0 <= value < 2**62 else refuse()
     if dataclasses.is_dataclass(hint):
-        return build(typing.cast(type, hint), value)
+        return functools.partial(build, typing.cast(type, hint))
+    if origin is None:
+        return lambda value: value if type(value) is hint else refuse()
+    if origin is typing.Literal:
+        return lambda value: value if value in arguments else refuse()
+    first, last = _check(arguments[0], what), _check(arguments[-1], what)
     if origin in (types.UnionType, typing.Union):
-        return None if value is None else _checked(arguments[0], value, what)
-    if origin is list and isinstance(value, list):
-        return [_checked(arguments[0], item, what) for item in value]
-    if origin is dict and isinstance(value, dict):
-        return {_checked(str, k, what): _checked(arguments[1], v, what) for k, v in value.items()}
-    if origin is typing.Literal and value in arguments:
-        return value
-    raise ValueError(f"a {what} is impossible")
+        return lambda value: None if value is None else first(value)
+    if origin is list:
+        return lambda value: list(map(first, value)) if type(value) is list else refuse()
+    return lambda value: (
+        {first(key): last(item) for key, item in value.items()} if type(value) is dict else refuse()
+    )

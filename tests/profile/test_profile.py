@@ -1,7 +1,9 @@
 import itertools
+import runpy
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from support.virtual_time import VirtualTime
 
 import flowrt as fr
 from flowrt import actors
-from flowrt.profile import load, summarise, terminal
+from flowrt.profile import compiled, load, summarise, terminal
 from flowrt.trace import history
 from flowrt.trace.records import State
 
@@ -189,4 +191,14 @@ def test_a_small_trace_needs_no_numba_and_a_large_one_no_folder_to_write_in():
         compiled.WORTH_COMPILING = 0
         assert compiled.Pass(eval("lambda x: x + 1"))(1, 2) == 3
     """
-    subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    assert b"set NUMBA_CACHE_DIR" in done.stderr
+
+
+def test_a_wait_for_the_compiler_is_explained_once_and_only_if_there_is_one(capsys):
+    Path("passes.py").write_text("def one(x): return x + 1\ndef two(x): return x + 2\n")
+    passes = runpy.run_path("passes.py", run_name=__name__)
+    for lines in (1, 0):
+        compiled._say_once.cache_clear()
+        assert [compiled.jit(passes[name])(1) for name in ("one", "two")] == [2, 3]
+        assert capsys.readouterr().err.count("the first time only") == lines
