@@ -19,6 +19,7 @@ __all__ = ["NOBODY", "ActorHistory", "ChannelHistory", "History", "load"]
 
 #: Beyond one for each actor. Analyses keep a row for each lane, used or not.
 _MOST_SPARE_LANES = 1024
+MOST_CORES = 65_536
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class ActorHistory:
     gil_free: int
     gil_held: int
 
-    @property
+    @cached_property
     def fired(self) -> int:
         return int(self.rows.first[-1])
 
@@ -109,11 +110,12 @@ class ChannelHistory:
         return self._drop_times.searchsorted(times, side="right")
 
     def capacity_at(self, times: Column) -> Column:
-        changed_at, capacities = self._capacities
+        changed_at, capacities = self.capacities
         return capacities[changed_at.searchsorted(times, side="right")]
 
     @cached_property
-    def _capacities(self) -> tuple[Column, Column]:
+    def capacities(self) -> tuple[Column, Column]:
+        """When it changed, and what it was at first and after each change."""
         resizes = sorted(self.resizes, key=lambda resize: resize.time)
         return (
             np.array([resize.time for resize in resizes], np.int64),
@@ -171,9 +173,7 @@ def load(path: Path) -> History:
     try:
         return _assemble(reader.read(path), path)
     except ValueError as error:
-        # MessagePack's own messages are for programmers.
-        cause = error if type(error) is ValueError and str(error)[:1].islower() else "it is garbled"
-        raise InputError(f"{path} is damaged: {cause}. Run the program again.") from None
+        raise InputError(f"{path} is damaged: {error}. Run the program again.") from None
 
 
 def _assemble(stream: Iterable[records.Record], path: Path) -> History:
@@ -253,7 +253,13 @@ def _check_header(header: Header) -> None:
     )
     names = {actor.name for actor in actors if actor.actions}
     plan = header.plan
+    fits &= len({channel.name for channel in channels}) == len(channels)
     if not (actors and fits and len(names) == len(plan.placement) == len(actors)):
         raise ValueError("its network does not fit together")
-    if not max(plan.placement) < plan.lanes <= _most_lanes(header):
+    if not (
+        max(*plan.placement, *plan.workers, 0) < plan.lanes <= _most_lanes(header)
+        and all(region and max(region) < len(actors) for region in plan.regions)
+    ):
         raise ValueError("its plan does not fit its network")
+    if not 1 <= header.machine.cores <= MOST_CORES:
+        raise ValueError("its machine is impossible")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgpack
 
@@ -27,25 +27,29 @@ def read(path: Path) -> Iterator[records.Record]:
 def _records(file: BinaryIO, path: Path) -> Iterator[records.Record]:
     if file.read(len(SIGNATURE)) != SIGNATURE:
         raise InputError(f"{path} is not a flowrt trace. `flowrt run APP --trace FILE` makes one.")
-    items = msgpack.Unpacker(
-        file, max_buffer_size=LARGEST_RECORD, max_array_len=_LONGEST_LIST, max_ext_len=0
-    )
+    items = _items(file)
+    version = next(items, records.VERSION)
+    if version != records.VERSION:
+        if not isinstance(version, int) or version < records.VERSION:
+            raise ValueError("its version is impossible")
+        raise InputError(
+            f"{path} is a trace of format {version}, and this flowrt reads up to "
+            f"{records.VERSION}. Upgrade flowrt."
+        )
+    for item in items:
+        match item:
+            case [str(kind), fields] if kind in records.KINDS:
+                yield schema.build(records.KINDS[kind], fields)
+            case [str(), dict()]:
+                pass  # A kind of record from a later release.
+            case _:
+                raise ValueError("it holds something that is not a record")
+
+
+def _items(file: BinaryIO) -> Iterator[Any]:
     try:
-        version = next(items, records.VERSION)
-        if version != records.VERSION:
-            if not isinstance(version, int) or version < records.VERSION:
-                raise ValueError("its version is impossible")
-            raise InputError(
-                f"{path} is a trace of format {version}, and this flowrt reads up to "
-                f"{records.VERSION}. Upgrade flowrt."
-            )
-        for item in items:
-            match item:
-                case [str(kind), fields] if kind in records.KINDS:
-                    yield schema.build(records.KINDS[kind], fields)
-                case [str(), dict()]:
-                    pass  # A kind of record from a later release.
-                case _:
-                    raise ValueError("it holds something that is not a record")
-    except msgpack.UnpackException as error:
-        raise ValueError("it is not valid MessagePack") from error
+        yield from msgpack.Unpacker(
+            file, max_buffer_size=LARGEST_RECORD, max_array_len=_LONGEST_LIST, max_ext_len=0
+        )
+    except (msgpack.UnpackException, ValueError) as error:  # Their messages are for programmers.
+        raise ValueError("it is garbled") from error

@@ -16,8 +16,6 @@ from flowrt.profile import load, summarise
 from flowrt.profile.verdict import verdict
 from flowrt.trace import chunks, columns, folder, history
 
-SAMPLES = Path(__file__).with_name("samples")
-
 
 def records_of(path):
     return list(msgpack.Unpacker(io.BytesIO(Path(path).read_bytes())))
@@ -26,26 +24,6 @@ def records_of(path):
 def save(items, path=Path("edited.trace")):
     path.write_bytes(b"".join(map(msgpack.packb, items)))
     return path
-
-
-def test_the_sample_of_format_1_opens_whole():
-    """The running sum of 1 to 5 into a sink that logs and stops at the third, on two lanes."""
-    trace = SAMPLES / "format1.trace"
-    figures = summarise(trace)
-    assert figures.status == "finished"
-    assert {name: actor.firings for name, actor in figures.actors.items()} == {
-        "numbers": 5,
-        "add": 5,
-        "first_three": 3,
-    }
-    assert figures.leftovers == {"add.out->first_three.x": 2}
-    loop = [e for e in dumped(trace) if e.get("channel") == "add.out->add.total"]
-    assert [(e["token"], e["consumer_firing"]) for e in loop] == [
-        *((-1, 0), (0, 1), (1, 2), (2, 3), (3, 4), (4, None))
-    ]
-    assert [(e["actor"], e["firing"], e["total"]) for e in dumped(trace, "enough")] == [
-        ("first_three", 2, 6)
-    ]
 
 
 def test_the_documented_format_is_enough_to_read_a_trace():
@@ -131,6 +109,23 @@ def test_later_records_and_fields_are_passed_over_and_a_later_format_is_refused(
     assert summarise(save([signature, header, ["new", {}], *rest])).firings == 120
     with pytest.raises(fr.InputError, match=r"format 2, and this flowrt reads up to 1\. Upgrade"):
         history.load(save([["flowrt-trace", 2], header, *rest]))
+
+
+@pytest.mark.parametrize(
+    ("part", "field", "value", "cause"),
+    [
+        ("plan", "regions", [[0, 3]], "its plan does not fit its network"),
+        ("plan", "workers", [99], "its plan does not fit its network"),
+        ("machine", "cores", 2**40, "its machine is impossible"),
+        ("machine", "cores", True, "one Machine's cores is impossible"),
+        ("machine", "later", {1: 2}, "it is garbled"),
+    ],
+)
+def test_a_header_that_cannot_be_is_refused(chunked_trace, part, field, value, cause):
+    signature, header, *rest = records_of(chunked_trace)
+    header[1][part][field] = value
+    with pytest.raises(fr.InputError, match=rf"is damaged: {cause}\. Run"):
+        history.load(save([signature, header, *rest]))
 
 
 def with_firings(trace, count, gave=1):

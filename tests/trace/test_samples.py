@@ -1,0 +1,86 @@
+"""Files of format 1 that must open for ever. They are never made again; later ones join them.
+
+`format1.trace` lacks every field that may be absent. `varied.trace` is a failed run with every kind
+of record: replicas, a native region, a worker, a timer, an async actor, lossy channels and capture.
+"""
+
+import dataclasses
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from support.parts import dumped
+
+from flowrt import profile
+from flowrt.trace import reader, records
+
+SAMPLES = Path(__file__).with_name("samples")
+VARIED = SAMPLES / "varied.trace"
+
+
+def test_the_samples_use_every_kind_of_record_and_every_field():
+    is_used = defaultdict(bool)
+
+    def visit(value):
+        if dataclasses.is_dataclass(value):
+            for name, field in vars(value).items():
+                is_used[type(value), name] |= bool(field)
+                visit(field)
+        elif isinstance(value, list):
+            for item in value:
+                visit(item)
+
+    visit(list(reader.read(VARIED)))
+    assert {kind for kind, _ in is_used} >= set(records.KINDS.values())
+    unused = [key for key, used in is_used.items() if not used]
+    # Each replica is an actor of its own, and only a run that finished has leftovers.
+    assert unused == [(records.Chunk, "replica"), (records.End, "leftovers")]
+    actors = profile.load(VARIED).history.actors
+    assert {state for actor in actors for state in actor.spans.state} == set(records.State)
+
+
+def test_the_plain_sample_opens_whole():
+    """The running sum of 1 to 5 into a sink that logs and stops at the third, on two lanes."""
+    trace = SAMPLES / "format1.trace"
+    figures = profile.summarise(trace)
+    assert figures.status == "finished"
+    assert {name: actor.firings for name, actor in figures.actors.items()} == {
+        "numbers": 5,
+        "add": 5,
+        "first_three": 3,
+    }
+    assert figures.leftovers == {"add.out->first_three.x": 2}
+    loop = [e for e in dumped(trace) if e.get("channel") == "add.out->add.total"]
+    assert [(e["token"], e["consumer_firing"]) for e in loop] == [
+        *((-1, 0), (0, 1), (1, 2), (2, 3), (3, 4), (4, None))
+    ]
+    assert [(e["actor"], e["firing"], e["total"]) for e in dumped(trace, "enough")] == [
+        ("first_three", 2, 6)
+    ]
+
+
+def test_the_varied_sample_keeps_its_figures():
+    figures = profile.summarise(VARIED)
+    assert (figures.status, figures.firings, figures.tokens) == ("failed", 975, 749)
+    times = figures.wall_s, figures.work_s, figures.span_s
+    assert times == pytest.approx((1.284096996, 2.284632384, 1.215046156))
+    assert figures.actors["double"].averaged == 199
+    channels = figures.channels
+    big, lossy = channels["big.out->sink_3.x"], channels["numbers_2.out->sink_4.x"]
+    assert (big.bytes, big.capacity) == (3 * 8 << 20, 4)
+    assert (lossy.tokens, lossy.dropped, figures.actors["sink_4"].firings) == (36, 22, 14)
+    assert channels["add.out->few.x"].tokens == 3  # Its receiver stopped.
+
+
+def test_the_varied_sample_keeps_its_meaning():
+    trace, events = profile.load(VARIED), dumped(VARIED)
+    # `thin` takes three and gives two, each of which goes through one of two replicas.
+    firings = profile.lineage(trace, "fetch", 7).firings
+    assert (firings["numbers"], firings["thin"]) == ([range(9, 12)], [range(3, 4)])
+    captured = [e["value"] for e in events if e.get("channel") == "numbers.out->thin.x"]
+    assert captured == list(range(36))
+    assert [(e["actor"], e["parts"]) for e in events if e["event"] == "seven"] == [
+        ("add", [1, 2.5])
+    ]
+    assert [events[-1][key] for key in ("actor", "firing", "error")] == ["doomed", 3, "KeyError"]
+    assert trace.history.touched[9, 3] == records.Touched(9, 3, ["even"], ["tick"])
