@@ -70,10 +70,8 @@ def span_s(history: History, kinds: Iterable[str]) -> float:
     return float(sweeps.accumulate(graph, sweeps.durations(history)).max(initial=0)) / 1e9
 
 
-def longest(history: History) -> Path:
-    graph = causation.build(history, causation.SPAN)
-    finish = sweeps.accumulate(graph, sweeps.durations(history))
-    return to_the_last(history, graph, finish)
+def longest(history: History, graph: Graph) -> Path:
+    return to_the_last(history, graph, sweeps.accumulate(graph, sweeps.durations(history)))
 
 
 def real(history: History) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from flowrt.errors import InputError
-from flowrt.profile import causes, paths, summary
+from flowrt.profile import causation, causes, paths, summary
 from flowrt.trace import folder, history
 from flowrt.trace.history import History
 
@@ -23,7 +23,7 @@ class Trace:
 
     @cached_property
     def span_path(self) -> paths.Path:
-        return paths.longest(self.history)
+        return paths.longest(self.history, causation.build(self.history, causation.SPAN))
 
     @cached_property
     def real_path(self) -> paths.Path:
@@ -62,6 +62,7 @@ def position(history: History, actor: str) -> int:
 
 
 def unknown(kind: str, name: str, names: list[str]) -> InputError:
-    nearest = difflib.get_close_matches(name, names, n=1)
+    merger = f"{name}.merge"  # What a replicated actor sends comes from there.
+    nearest = [merger] if merger in names else difflib.get_close_matches(name, names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else "`flowrt profile --json` lists them."
     return InputError(f"The trace has no {kind} {name!r}. {hint}")

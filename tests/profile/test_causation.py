@@ -196,6 +196,8 @@ def test_lineage_leads_through_replicas_to_the_right_input(ordered, keeps_all):
     sink = Collect()
     trace = traced(chain(emit(items=range(20)), uneven().replicated(3, ordered=ordered), sink))
     assert built(trace.history, ["token"]) == Reference(trace.history).token()
+    with pytest.raises(fr.InputError, match=r"Did you mean 'uneven\.merge'"):
+        profile.latency(trace, "uneven")
     for number, item in enumerate(sink.items):
         firings = profile.lineage(trace, "collect", number).firings
         assert any(item in own for own in firings["emit"])

@@ -210,6 +210,11 @@ def test_the_neighbours_of_a_firing(trace):
     assert all(tip.startswith("token on ") for tip, _ in picture("t.svg", "arrow"))
 
 
+def test_the_last_firing_is_number_minus_one(trace):
+    export_to(trace, "t.svg", around=("add", -1))
+    assert "add 39" in {tip.partition(":")[0] for tip, _ in picture("t.svg", "node")}
+
+
 def test_the_critical_path_is_marked_firing_by_firing():
     export_to(fr.run(chain(emit(items=[1]), same(), Collect())).trace, "t.svg", what="firings")
     assert [is_on for _, is_on in picture("t.svg", "node") + picture("t.svg", "arrow")] == [
@@ -242,7 +247,7 @@ def test_names_stay_text_in_dot(trace):
         ("t.svg --around add:1 --end 1", "do not go with --around"),
         ("t.svg --around add", "ACTOR:NUMBER"),
         ("t.svg --around ad:1", "Did you mean 'add'?"),
-        ("t.svg --around add:40", "add has no firing 40"),
+        ("t.svg --around add:40", "add has 40 firings, numbered from 0, and so no 40"),
         ("t.svg --dependencies tokens", "not a kind of dependency"),
         ("t.csv --start 1000", "after the run"),
         ("t.csv --start nan", "in seconds from the first firing"),

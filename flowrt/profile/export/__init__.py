@@ -47,7 +47,7 @@ def export_to(
             "states", "actors" or "channels".
         start: Leave out what ended before this many seconds from the first firing.
         end: Leave out what began from then on.
-        around: An actor and the number of a firing of it, whose neighbours a diagram shows.
+        around: A firing, named as for `lineage`, whose neighbours a diagram shows.
         dependencies: The kinds of edge in a diagram of firings. By default "token" and "actor".
         dark: Draw light on dark.
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from flowrt.diagram import Arrow, End, Group, Node
 from flowrt.errors import InputError
-from flowrt.profile import causation, paths, sweeps
+from flowrt.profile import causation, paths
 from flowrt.profile.drawing import network_diagram
 from flowrt.profile.export.window import NARROW_IT, Window
-from flowrt.profile.trace import Trace, position
+from flowrt.profile.outputs import named_firing
+from flowrt.profile.trace import Trace
 from flowrt.text import plural, seconds
 from flowrt.trace.columns import NO_CHANNEL, Column
 from flowrt.trace.history import History
@@ -41,7 +42,7 @@ def network(trace: Trace) -> Group:
     ending = "" if history.status == "finished" else f" ({history.status})"
     group.note = (
         f"{plural(summary.firings, 'firing')} in {seconds(summary.wall_s)}{ending}. "
-        "Red: the critical path. Thicker: more bytes."
+        "Red: the longest path. Thicker: more bytes."
     )
     return group
 
@@ -71,16 +72,13 @@ def _centre(history: History, graph: causation.Graph, firing: tuple[str, int] | 
     if firing is None:
         starts = [(a.rows.start[0], at) for at, a in enumerate(history.actors) if a.fired]
         return np.array([graph.first_node[at] for _, at in sorted(starts)[:1]], np.int64)
-    name, number = firing
-    index = position(history, name)
-    if not 0 <= number < (fired := history.actors[index].fired):
-        raise InputError(f"{name} has no firing {number}: it has {fired:,}, numbered from 0.")
+    index, number = named_firing(history, *firing)
     return np.array([graph.first_node[index] + number], np.int64)
 
 
 def firings(trace: Trace, graph: causation.Graph, nodes: Column) -> Group:
     history, zero = trace.history, trace.history.window[0]
-    path = paths.to_the_last(history, graph, sweeps.accumulate(graph, sweeps.durations(history)))
+    path = paths.longest(history, graph)
     boxes: dict[int, Node] = {}
     #: Where each firing that is on the critical path comes in it.
     step: dict[int, int] = {}
@@ -123,7 +121,7 @@ def firings(trace: Trace, graph: causation.Graph, nodes: Column) -> Group:
         nodes=list(boxes.values()),
         arrows=arrows,
         note=f"{len(boxes):,} of {plural(int(graph.first_node[-1]), 'firing')}. "
-        "Solid: a token. Dashed: state. Dotted: order or room. Red: the critical path.",
+        "Solid: a token. Dashed: state. Dotted: order or room. Red: the longest path.",
     )
 
 
