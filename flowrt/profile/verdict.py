@@ -7,30 +7,18 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 
 from flowrt.errors import InputError
-from flowrt.profile import usage
+from flowrt.profile import limits
 from flowrt.profile.simulation.advice import GAIN, Advice, advice
-from flowrt.profile.simulation.change import original
-from flowrt.profile.simulation.simulator import (
-    SATURATED,
-    THE_GIL,
-    Prediction,
-    Simulator,
-    having,
-    simulator,
-)
+from flowrt.profile.simulation.simulator import SATURATED, Prediction, Simulator, simulator
 from flowrt.profile.simulation.stages import heaviest
 from flowrt.profile.summary import Profile
-from flowrt.profile.trace import Trace
+from flowrt.profile.trace import Trace, position
 from flowrt.profile.typeset import few, sentence
-from flowrt.text import listing, plural, printable, seconds
-from flowrt.trace.history import ActorHistory, History
-from flowrt.trace.records import State
+from flowrt.text import plural, printable, seconds
+from flowrt.trace.history import History
 
 __all__ = ["Advice", "Verdict", "ending", "lines", "prediction_lines", "verdict"]
 
-#: A wait for less than this share of the run is not worth a mention.
-_NOTABLE = 0.2
-_WORTH_NAMING = 0.05
 #: A replay that is further than this from the traced run is not to be trusted closely.
 _FAITHFUL = 0.1
 _MOST_LANES_SHOWN = 8
@@ -49,17 +37,20 @@ class Verdict:
 def verdict(trace: Trace) -> Verdict:
     history, profile = trace.history, trace.summary
     end, cores = ending(history), history.header.machine.cores
+    if history.status == "deadlock":  # Speed is then beside the point.
+        return Verdict(end, limits.deadlock(history), [], list(_totals(profile)), cores)
     if profile.bottleneck is None or not profile.wall_s:
         return Verdict(end, "Nothing fired.", [], [], cores)
     try:
         model = simulator(history)
     except InputError as error:
-        headline = _headline(profile, profile.bottleneck, history, None)
+        headline = limits.headline(profile, profile.bottleneck, history, None, [])
         return Verdict(end, headline, [], [str(error), *_totals(profile)], cores)
-    changes = advice(model)
-    notes = [*_hints(model), _assumptions(model.as_traced), *_totals(profile)]
-    is_faithful = abs(model.as_traced.replay_error) < 2 * _FAITHFUL
-    headline = _headline(profile, profile.bottleneck, history, model if is_faithful else None)
+    faster, *others = advice(model)
+    changes = [faster, *sorted(others, key=lambda own: own.after_s if own.gains else math.inf)]
+    notes = [*_hints(model, trace, changes), _assumptions(model.as_traced), *_totals(profile)]
+    trusted = model if abs(model.as_traced.replay_error) < 2 * _FAITHFUL else None
+    headline = limits.headline(profile, profile.bottleneck, history, trusted, changes)
     return Verdict(end, headline, changes, notes, cores)
 
 
@@ -130,102 +121,22 @@ def ending(history: History) -> str | None:
     }.get(end.status)
 
 
-def _headline(profile: Profile, name: str, history: History, model: Simulator | None) -> str:
-    actor = profile.actors[name]
-    share = (actor.busy_s + actor.awaiting_s) / profile.wall_s
-    doing = f"{'awaiting' if actor.awaiting_s > actor.busy_s else 'busy'} {share:.0%} of the time"
-    lane, busiest = max(profile.lanes.items(), key=lambda item: item[1].utilization)
-    # An actor that waits for the GIL or for a core counts as busy, and only a replay can tell.
-    if model and (shared := _shared_limit(model)):
-        return shared
-    if share >= SATURATED:
-        if (stage := original(name, profile.actors)) != name:
-            return f"{stage} limits this run: its busiest replica is {doing}."
-        return f"{name} limits this run: it is {doing}{_held_up(name, profile, history)}."
-    mates = {key: a.utilization for key, a in profile.actors.items() if str(a.lane) == lane}
-    if busiest.utilization >= SATURATED and mates:
-        return (
-            f"Lane {lane} limits this run: it is busy {busiest.utilization:.0%} of the time, "
-            f"most of it with {_largest(mates)}."
+def _hints(model: Simulator, trace: Trace, changes: list[Advice]) -> Iterator[str]:
+    """What might help, or stand in the way, but that a trace cannot vouch for."""
+    profile, stage = trace.summary, heaviest(model, 1)[0]
+    name = profile.bottleneck or ""
+    own, slowest = profile.actors[name], trace.history.actors[position(trace.history, name)]
+    is_limit = own.busy_s + own.awaiting_s >= SATURATED * profile.wall_s
+    if is_limit and not slowest.info.inputs and slowest.spans.cpu.sum() < 0.2e9 * own.busy_s:
+        yield (
+            f"{name} is a source that hardly uses the CPU. If it waits for live data, that sets "
+            "the pace, and --latency tells how well the rest keep up."
         )
-    if model and model.unchanged.lane_busy.max() >= SATURATED * model.unchanged.wall and mates:
-        return (
-            f"Lane {lane} limits this run. Its actors are busy {busiest.utilization:.0%} of the "
-            f"time, most of it {_largest(mates)}, and the turns between them take the rest."
-        )
-    return (
-        f"No actor or lane is busy throughout: lane {lane} is the busiest, at "
-        f"{busiest.utilization:.0%}, and {name} is {doing}. {_idleness(profile, history)}"
-    )
-
-
-def _shared_limit(model: Simulator) -> str | None:
-    outcome, cores = model.unchanged, model.model.cores
-    if model.as_traced.limit not in (THE_GIL, having(cores)):
-        return None
-    known, shares = set(model.model.names), dict[str, float]()
-    times = outcome.holding if model.as_traced.limit == THE_GIL else outcome.computing / cores
-    for name, time in zip(model.model.names, times.tolist(), strict=True):
-        stage = original(name, known)
-        shares[stage] = shares.get(stage, 0) + time / outcome.wall
-    if model.as_traced.limit == THE_GIL:
-        held = outcome.gil_busy[0] / outcome.wall
-        return (
-            f"The GIL limits this run: it is held {held:.0%} of the time, most of it by "
-            f"{_largest(shares)}."
-        )
-    used = outcome.cpu / cores / outcome.wall
-    return (
-        f"Having {plural(cores, 'core')} limits this run: it uses {used:.0%} "
-        f"of the machine, most of it for {_largest(shares)}."
-    )
-
-
-def _largest(shares: dict[str, float]) -> str:
-    top = sorted(shares, key=lambda name: -shares[name])[:3]
-    top = [name for name in top if shares[name] >= _WORTH_NAMING] or top[:1]
-    return listing([f"{name} ({shares[name]:.0%})" for name in top])
-
-
-def _idleness(profile: Profile, history: History) -> str:
-    def on_timer(actor: ActorHistory) -> float:
-        seconds = usage.span_seconds(actor, history.window)[actor.spans.state == State.TIMER]
-        return float(seconds.sum()) / profile.wall_s
-
-    if on_timer(pacer := max(history.actors, key=on_timer)) > 0.5:
-        return f"{pacer.info.name} waits for its timer {on_timer(pacer):.0%} of the time."
-    bursts = sum(int((actor.spans.state == State.BUSY).sum()) for actor in history.actors)
-    return (
-        f"The rest goes to lanes waiting for each other, and to {plural(bursts, 'turn')} between "
-        "actors. Larger tokens and capacities mean fewer of both."
-    )
-
-
-def _held_up(name: str, profile: Profile, history: History) -> str:
-    """A clause about the neighbour that waited longest for `name`."""
-    waits = []
-    for index, channel in enumerate(history.channels):
-        for cause, waiter, state in (
-            (channel.sender, channel.receiver, State.STARVED),
-            (channel.receiver, channel.sender, State.BLOCKED),
-        ):
-            if cause.info.name == name and waiter is not cause:
-                spans = waiter.spans
-                on_it = (spans.channel == index) & (spans.state == state)
-                waited = usage.span_seconds(waiter, history.window)[on_it].sum()
-                waits.append((waited, f", and {waiter.info.name} is {state.name.lower()} by it"))
-    waited, clause = max(waits, default=(0, ""))
-    return clause if waited >= _NOTABLE * profile.wall_s else ""
-
-
-def _hints(model: Simulator) -> Iterator[str]:
-    """What might help, but that a trace cannot vouch for."""
-    stage = heaviest(model, 1)[0]
-    if (
-        stage.may_replicate
-        and not stage.is_worth_replicating
-        and model.as_traced.limit == stage.name
+    if len(profile.lanes) == 1 and any(
+        own.gains and (own.change.replicate or own.change.in_process) for own in changes
     ):
+        yield "Replicas and processes need lanes of their own, so they gain nothing with --lanes 1."
+    if is_limit and stage.name == name and stage.may_replicate and not stage.is_worth_replicating:
         flags = f"--replicate {stage.name}=N" + f" --in-process {stage.name}" * stage.holds_gil
         yield (
             f"{stage.name} is not declared pure. If its firings are independent of each other, "

@@ -88,7 +88,17 @@ def test_replicating_an_actor_is_one_change():
     (reason,) = compare(before, after).reasons
     assert (reason.kind, reason.actor) == ("replicas", "right")
     assert (reason.text, reason.wall_s) == ("right has more replicas: 1 -> 2", -0.05)
+    slowed = fan("c", lanes=[0, 0, 1, 2], **replicas)
+    assert [(r.kind, r.wall_s) for r in compare(before, slowed).reasons] == [("replicas", -0.01)]
     assert compare(after, before).reasons[0].text == "right has fewer replicas: 2 -> 1"
+
+
+def test_replicas_are_compared_together():
+    def replicas(ms):
+        return {"right[0]": ms, "right[1]": ms, "right.deal": 1}
+
+    (reason,) = compare(fan("a", **replicas(10)), fan("b", **replicas(15))).reasons
+    assert (reason.text, reason.wall_s) == ("right has dearer firings: 10 ms -> 15 ms each", 0.05)
 
 
 def test_awaiting_is_waiting():

@@ -1,7 +1,8 @@
 import math
+import re
 
 import pytest
-from support.made_traces import diamond, numbers, prompt_clock, spending
+from support.made_traces import MS, diamond, numbers, prompt_clock, spending
 from support.parts import Collect, chain, emit
 
 import flowrt as fr
@@ -50,7 +51,9 @@ def test_only_the_channel_that_matters_is_to_be_widened(clock):
     read = spending(clock, "read", lambda x: 30 if x % 10 == 0 else 1).on_lane(0)
     write = spending(clock, "write", lambda x: 30 if x % 10 == 5 else 1).on_lane(1)
     net = chain(numbers(count=40).on_lane(0), read, write, Collect().on_lane(1), capacity=1)
-    advice = verdict(load(fr.run(net, lanes=2).trace)).changes[-1]
+    judged = verdict(load(fr.run(net, lanes=2).trace))
+    assert judged.headline.startswith("Small capacities limit this run")
+    advice = judged.changes[1]
     assert (advice.gains, advice.how) == (True, "capacity=16 on read.out->write.x")
 
 
@@ -68,7 +71,58 @@ def test_plain_python_is_to_be_replicated_in_processes(clock, monkeypatch):
 
 def test_it_names_a_timer_that_sets_the_pace():
     trace = load(fr.run(chain(emit(items=range(6)), actors.throttle(20), Collect())).trace)
-    assert "throttle waits for its timer" in verdict(trace).headline
+    assert verdict(trace).headline.startswith("A timer paces this run: throttle waits")
+
+
+def looped(clock, *, initial):
+    net, add = fr.Network(), fr.actor(lambda x, total: clock.spend(3 * MS) or x)().named("add")
+    scale = spending(clock, "scale", 5).on_lane(1)
+    net.connect(numbers(count=20).on_lane(0), add.on_lane(0).x)
+    net.connect(add, scale)
+    net.connect(scale, add.total, initial=initial)
+    net.connect(scale, Collect().on_lane(1))
+    return net
+
+
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_a_loop_is_blamed_and_not_its_lanes(clock, lanes):
+    headline = verdict(load(fr.run(looped(clock, initial=[0]), lanes=lanes).trace)).headline
+    assert headline.startswith("A loop limits this run")
+    assert re.search(r"scale \(6\d%\) and add \(3\d%\)", headline)
+
+
+def test_a_loop_with_tokens_to_spare_is_not_blamed(clock):
+    trace = load(fr.run(looped(clock, initial=[0] * 4), lanes=2).trace)
+    assert verdict(trace).headline.startswith("scale limits this run")
+
+
+def test_a_deadlock_gets_its_cause_and_no_advice_on_speed():
+    net, add = fr.Network(), fr.actor(lambda x, total: x + total)().named("add")
+    net.connect(numbers(count=5), add.x)
+    net.connect(add, add.total)
+    net.connect(add, Collect())
+    with pytest.raises(fr.Error, match="Deadlock"):
+        fr.run(net)
+    judged = verdict(load())
+    assert (judged.headline, judged.changes) == ("add waits for a token on add.out->add.total.", [])
+
+
+def test_a_source_that_waits_may_be_live(clock, monkeypatch):
+    @fr.actor
+    def camera():
+        for frame in range(10):
+            clock.spend(20 * MS)
+            yield frame
+
+    monkeypatch.setattr("time.thread_time_ns", lambda: 0)
+    notes = verdict(load(fr.run(chain(camera(), Collect()), lanes=1).trace)).notes
+    assert notes[0].startswith("camera is a source that hardly uses the CPU.")
+
+
+@pytest.mark.parametrize("lanes", [1, 4])
+def test_replicas_are_not_promised_to_help_on_one_lane(clock, lanes):
+    notes = verdict(diamond(clock, lanes=lanes)).notes
+    assert any("gain nothing with --lanes 1" in note for note in notes) == (lanes == 1)
 
 
 def test_a_run_in_which_nothing_fired_has_no_predictions():

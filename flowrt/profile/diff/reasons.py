@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from flowrt.profile.diff.figures import ActorFigures, RunFigures
-from flowrt.profile.simulation.change import original
+from flowrt.profile.simulation.change import original, settable
 from flowrt.profile.trace import Trace
 from flowrt.text import listing, plural, seconds
 
@@ -34,19 +34,18 @@ class Reason:
 
 
 def explain(before: Trace, after: Trace, old: RunFigures, new: RunFigures) -> list[Reason]:
-    reasons = [
-        reason
-        for name in old.actors | new.actors
-        for reason in _of_actor(name, old.actors.get(name), new.actors.get(name))
-    ]
-    reasons = _by_stage(reasons, _stages(old), _stages(new))
+    reasons = _of_stages(_stages(old), _stages(new))
     waiting = _waiting(before, after)
 
     def rest() -> float:
         return new.wall_s - old.wall_s - sum(reason.wall_s for reason in (*reasons, waiting))
 
     resized = _resized(before, after)
-    if not resized and _overlap(old, new, rest(), resized).kind != "placement":
+    if not resized and (replicated := [r for r in reasons if r.kind == "replicas"]):
+        # Replicas do the same work, so their whole effect is on what overlaps.
+        most = max(replicated, key=lambda reason: abs(reason.work_s))
+        reasons[reasons.index(most)] = replace(most, wall_s=most.wall_s + rest())
+    elif not resized and _overlap(old, new, rest(), resized).kind != "placement":
         reasons = _less_slack(reasons, rest())
     reasons = [*reasons, waiting, _overlap(old, new, rest(), resized)]
     reasons = [replace(r, wall_s=round(r.wall_s, 9), work_s=round(r.work_s, 9)) for r in reasons]
@@ -54,28 +53,39 @@ def explain(before: Trace, after: Trace, old: RunFigures, new: RunFigures) -> li
     return [r for r in reasons if r.wall_s or r.work_s or r.kind in REWIRINGS]
 
 
-def _stages(run: RunFigures) -> dict[str, list[str]]:
+def _stages(run: RunFigures) -> dict[str, list[ActorFigures]]:
     """Each actor as its author names it, with its replicas."""
-    stages: dict[str, list[str]] = {}
-    for name in run.actors:
-        stages.setdefault(original(name, run.actors), []).append(name)
+    stages: dict[str, list[ActorFigures]] = {}
+    for name, own in run.actors.items():
+        stages.setdefault(original(name, run.actors), []).append(own)
     return stages
 
 
-def _by_stage(
-    reasons: list[Reason], old: dict[str, list[str]], new: dict[str, list[str]]
+def _of_stages(
+    old: dict[str, list[ActorFigures]], new: dict[str, list[ActorFigures]]
 ) -> list[Reason]:
-    """Replicating an actor is one change, though it removes that actor and adds several."""
-    for stage, before in old.items():
-        if len(after := new.get(stage, before)) != len(before):
-            parts = {*before, *after, f"{stage}.deal", f"{stage}.merge"}
+    reasons = [
+        reason
+        for name in old | new
+        for reason in _of_actor(name, _together(old.get(name)), _together(new.get(name)))
+    ]
+    for name, before in old.items():
+        if (was := len(before)) != (now := len(new.get(name, before))):
+            # That is one change, though it may add a dealer and a merger.
+            parts = (name, f"{name}.deal", f"{name}.merge")
             own = [reason for reason in reasons if reason.actor in parts]
             wall_s, work_s = sum(r.wall_s for r in own), sum(r.work_s for r in own)
-            more = "more" if len(after) > len(before) else "fewer"
-            text = f"{stage} has {more} replicas: {len(before)} -> {len(after)}"
+            text = f"{name} has {'more' if now > was else 'fewer'} replicas: {was} -> {now}"
             reasons = [reason for reason in reasons if reason.actor not in parts]
-            reasons.append(Reason("replicas", stage, wall_s, work_s, text))
+            reasons.append(Reason("replicas", name, wall_s, work_s, text))
     return reasons
+
+
+def _together(replicas: list[ActorFigures] | None) -> ActorFigures | None:
+    if not replicas:
+        return None
+    totals = {key: sum(vars(own)[key] for own in replicas) for key in vars(replicas[0])}
+    return ActorFigures(**totals | {"lane": replicas[0].lane})
 
 
 def _less_slack(reasons: list[Reason], rest_s: float) -> list[Reason]:
@@ -175,8 +185,9 @@ def _regrouped(apart: RunFigures, together: RunFigures, when: str = "now") -> li
 
 def _resized(before: Trace, after: Trace) -> list[str]:
     old = {channel.name: channel for channel in before.history.header.channels}
+    header = after.history.header
     return [
         f"{new.name} holds {was.capacity:,} -> {new.capacity:,}"
-        for new in after.history.header.channels
+        for new in (header.channels[at] for at in settable(header))
         if (was := old.get(new.name)) and was.capacity != new.capacity
     ]

@@ -2,6 +2,7 @@
 
 from flowrt.profile.diff import Comparison
 from flowrt.profile.diff.reasons import NOTABLE, REWIRINGS
+from flowrt.profile.simulation.change import original
 from flowrt.profile.typeset import sentence
 from flowrt.text import seconds
 
@@ -32,8 +33,9 @@ def lines(comparison: Comparison, width: int) -> list[str]:
         rows.append((f"  {effect:>9}  ", text))
     if len(notable) > _MOST_LINES:
         rows.append(("  ", f"... and {len(notable) - _MOST_LINES:,} more, which --json gives"))
-    if old.bottleneck != new.bottleneck and old.bottleneck and new.bottleneck:
-        rows.append(("", f"The bottleneck was {old.bottleneck}, and is now {new.bottleneck}."))
+    was, now = (original(run.bottleneck or "", run.actors) for run in (old, new))
+    if was and now and was != now:
+        rows.append(("", f"The bottleneck was {was}, and is now {now}."))
     rows += [("", caution) for caution in comparison.cautions]
     return [line for lead, text in rows for line in _led_by(lead, text, width)]
 
