@@ -17,9 +17,9 @@ R = TypeVar("R")
 #: A pass is compiled once the sizes of its calls, in firings, add up to this.
 WORTH_COMPILING: float = 100_000
 
-_ONCE = "Compiling the profiler for large traces. It takes some 15 s, the first time only."
+_ONCE = "Compiling a part of the profiler for large traces: about 10 s, the first time only."
 _EVERY_TIME = (
-    "Compiling the profiler for large traces. It takes some 15 s: to wait only once, set "
+    "Compiling a part of the profiler for large traces: about 10 s. To wait only once, set "
     "NUMBA_CACHE_DIR to a folder that can be written."
 )
 

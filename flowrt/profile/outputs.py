@@ -132,7 +132,7 @@ def named_firing(history: History, name: str, number: int) -> tuple[int, int]:
     count, noun = (channel.sent, "token") if channel else (history.actors[index].fired, "firing")
     if not -count <= number < count:
         raise InputError(f"{name} has {plural(count, noun)}, numbered from 0, and so no {number}.")
-    number %= count
+    number = int(number) % count
     if channel is None:
         return index, number
     merger = reordering.mergers(history).get(index)

@@ -1,15 +1,16 @@
 """A loaded trace, which keeps what has been worked out about it."""
 
-import difflib
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from flowrt.errors import InputError
+from flowrt.errors import InputError, suggestion
 from flowrt.profile import causation, causes, paths, summary
 from flowrt.trace import folder, history
 from flowrt.trace.history import History
+
+_LONGEST_HINT = 300
 
 
 class Trace:
@@ -63,6 +64,9 @@ def position(history: History, actor: str) -> int:
 
 def unknown(kind: str, name: str, names: list[str]) -> InputError:
     merger = f"{name}.merge"  # What a replicated actor sends comes from there.
-    nearest = [merger] if merger in names else difflib.get_close_matches(name, names, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`flowrt profile --json` lists them."
+    hint = f"Did you mean {merger!r}?" if merger in names else suggestion(name, names)
+    if len(hint) > _LONGEST_HINT:
+        hint = "`flowrt profile --json` lists them."
+    if kind == "channel" and "->" not in name:  # A shell takes the arrow for a redirection.
+        hint += " In a shell, put it in quotes."
     return InputError(f"The trace has no {kind} {name!r}. {hint}")

@@ -43,7 +43,7 @@ def test_the_diamond_comes_out_as_worked_by_hand(clock, traced_lanes):
 
 def test_the_search_pairs_the_lighter_actors_and_uses_no_lane_in_vain(clock):
     trace = diamond(clock, lanes=1)
-    two, many = predict(trace, lanes=2), predict(trace, lanes=5000)
+    two, many = (predict(trace, lanes=lanes) for lanes in np.array([2, 5000]))
     assert two.placement["left"] == two.placement["join"] != two.placement["right"]
     assert (two.wall_s, many.wall_s) == (about(202), about(202))
     assert many.lanes <= 3

@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,7 +76,6 @@ def _interpret(run: Replay) -> None:
 
 @functools.cache
 def _compile() -> Callable[[Replay], None]:
-    import numba
     from numba.extending import register_jitable
 
     # A replay allocates nothing, and without Numba's runtime it counts no references.
@@ -94,8 +93,4 @@ def _compile() -> Callable[[Replay], None]:
         if version:  # The cache is keyed on this file and on what a closure holds.
             rules.replay(run)
 
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, **options)(entry)
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        dispatcher = numba.njit(nogil=True, **options)(entry)
-    return cast(Callable[[Replay], None], dispatcher)
+    return compiled.jit(entry, **options)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats, Intervals
+from flowrt.profile.simulation.excerpt import Excerpt, Flags, Intervals
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 from flowrt.trace.records import Header, State
 
 

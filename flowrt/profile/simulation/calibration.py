@@ -7,11 +7,12 @@ import numpy as np
 
 from flowrt.profile.simulation import backend, excerpt
 from flowrt.profile.simulation.costs import costs
-from flowrt.profile.simulation.excerpt import Flags, Floats
+from flowrt.profile.simulation.excerpt import Flags
 from flowrt.profile.simulation.model import Model, wall_of, was_cut_short
 from flowrt.profile.simulation.overheads import WAKING_NS
 from flowrt.profile.simulation.tables import Workload
 from flowrt.profile.simulation.workload import workload
+from flowrt.trace.firings import Floats
 from flowrt.trace.history import History
 
 _ROUNDS = 3

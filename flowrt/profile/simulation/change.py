@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from flowrt.errors import InputError, suggestion
+from flowrt.errors import InputError
 from flowrt.profile.simulation import gathering, processes, replicas
 from flowrt.profile.simulation.model import Model
 from flowrt.profile.simulation.tables import UNBOUNDED
+from flowrt.profile.trace import unknown
 from flowrt.trace.records import ActorInfo, Header
 
 MOST_LANES, MOST_REPLICAS = 1 << 16, 1024
@@ -59,7 +60,8 @@ def changed(model: Model, change: Change, header: Header) -> Model:
         model = _placed(model, change.placement)
     for what, number in (("lanes", change.lanes), ("cores", change.cores)):
         _check_count(f"A number of {what}", 1 if number is None else number, MOST_LANES)
-    return dataclasses.replace(model, cores=change.cores or max(model.cores, change.lanes or 1))
+    cores = change.cores or max(model.cores, change.lanes or 1)
+    return dataclasses.replace(model, cores=int(cores))
 
 
 def original(name: str, names: Collection[str]) -> str:
@@ -75,7 +77,7 @@ def members(names: list[str], name: str) -> list[int]:
         return [at for at, own in enumerate(names) if original(own, [f"{name}.deal"]) == name]
     if inside := [at for at, own in enumerate(names) if own.startswith(f"{name}.")]:
         return inside
-    raise InputError(f"The trace has no actor {name!r}. {_hint(name, names)}")
+    raise unknown("actor", name, list(filter(None, names)))
 
 
 def why_not_replicable(header: Header, actor: int) -> str | None:
@@ -129,8 +131,7 @@ def _channels(header: Header, name: str, capacity: int) -> list[int]:
     if name == EVERY_CHANNEL:
         return [at for at in settable(header) if _least_capacity(header, at) <= capacity]
     if name not in names:
-        hint = _hint(name, names)
-        raise InputError(f"The trace has no channel {name!r}. {hint} In a shell, put it in quotes.")
+        raise unknown("channel", name, names)
     index = names.index(name)
     if header.channels[index].drop:
         raise InputError(f"{name} drops tokens, and a trace cannot tell what others would cost.")
@@ -175,11 +176,6 @@ def _placed(model: Model, placement: Mapping[str, int]) -> Model:
 
 
 def _check_count(what: str, value: int, most: int, least: int = 1) -> None:
-    if not isinstance(value, int) or not least <= value <= most:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
         limit = f"to {most:,}" if most < UNBOUNDED - 1 else "up"
         raise InputError(f"{what} is a whole number from {least} {limit}, not {value!r}.")
-
-
-def _hint(name: str, names: list[str]) -> str:
-    hint = suggestion(name, filter(None, names))
-    return hint if len(hint) < 1000 else "`flowrt profile --json` lists them."

@@ -12,9 +12,10 @@ import numpy as np
 
 from flowrt.profile.simulation import gil
 from flowrt.profile.simulation.bursts import Bursts, bursts
-from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats
+from flowrt.profile.simulation.excerpt import Excerpt, Flags
 from flowrt.profile.simulation.overheads import Overheads, overheads
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 from flowrt.trace.history import NOBODY, ChannelHistory, History
 from flowrt.trace.records import State
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 from flowrt.trace.history import History
 from flowrt.trace.tally import joined
 
-Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 #: A trace with more rows and spans than this is sampled, once in each of so many equal parts.

@@ -9,7 +9,8 @@ they are laid first to whoever waited least. The brief ones are shared out in pr
 import numpy as np
 
 from flowrt.profile.simulation.bursts import Bursts
-from flowrt.profile.simulation.excerpt import Flags, Floats
+from flowrt.profile.simulation.excerpt import Flags
+from flowrt.trace.firings import Floats
 from flowrt.trace.history import History
 
 #: Others are taken to hold the GIL: those beyond the busiest, and those hardly seen computing.

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.profile.simulation import backend, tables
-from flowrt.profile.simulation.excerpt import Floats
 from flowrt.profile.simulation.tables import Replay, Table, Workload
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 
 #: Waking a thread costs the one that does it this share of the time that it takes.
 _SIGNALLING = 0.2

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.profile.simulation.bursts import Bursts
-from flowrt.profile.simulation.excerpt import Excerpt, Flags, Floats
+from flowrt.profile.simulation.excerpt import Excerpt, Flags
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 
 #: For a trace that shows too few: a turn, and waking a thread. docs/what-if.md has their source.
 TURN_NS, WAKING_NS = 15_000.0, 30_000.0

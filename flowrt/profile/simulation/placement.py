@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from flowrt import digraph
-from flowrt.profile.simulation.excerpt import Flags, Floats
+from flowrt.profile.simulation.excerpt import Flags
 from flowrt.profile.simulation.model import Model, Outcome
 from flowrt.trace.columns import Column
+from flowrt.trace.firings import Floats
 
 #: A placement must be this much faster to replace one that was tried before it.
 _BETTER = 0.99
