@@ -143,7 +143,7 @@ def test_each_choice_of_dependencies_has_its_span(ask):
         (["--lineage", "join"], "--lineage takes ACTOR:FIRING or CHANNEL:TOKEN"),
         (["--lineage", "join:50"], "join has 50 firings, numbered from 0, and so no 50"),
         (["--lineage", "left.out->join.b:0"], "Did you mean 'left.out->join.a'?"),
-        (["--around", "1"], "needs --html"),
+        (["--detail-at", "1"], "needs --html"),
     ],
 )
 def test_a_wrong_question_gets_one_line(ask, arguments, message):
