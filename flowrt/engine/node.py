@@ -269,11 +269,14 @@ class Node:
     def _plan(self) -> None:
         # An array given to two ports is sealed by the reader's first, so the writer's gets a copy.
         self._sealing_order = sorted(enumerate(self.outlets), key=lambda pair: pair[1].feeds_writer)
-        is_simple = len(self.rules) == 1 and not (self._narrates or self._witness)
+        # A rule that comes before all others fires while it has tokens, whatever they want.
+        foremost = self.rules[0] if self.rules and len(self._turns[0]) == 1 else None
+        is_simple = not (self._narrates or self._witness)
         for rule in (*self.rules, self._resume):
             if rule:
                 rule.claim_room(self.outlets)
-                rule.course = streaming.course(self, rule) if is_simple else None
+                streams = is_simple and rule in (foremost, self._resume)
+                rule.course = streaming.course(self, rule) if streams else None
 
     def _describe(self, vertex: Vertex) -> ActorInfo:
         inputs, outputs = self.part.inputs, self.part.outputs

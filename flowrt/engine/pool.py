@@ -37,7 +37,7 @@ class Pool:
 
     def empty(self, shape: int | Sequence[int], dtype: DTypeLike = float) -> NDArray[Any]:
         """Like `numpy.empty`, aligned to 64 bytes."""
-        count = math.prod(shape) if isinstance(shape, Sequence) else shape
+        count = math.prod(shape) if isinstance(shape, (tuple, Sequence)) else shape
         buffer = self._take(count * np.dtype(dtype).itemsize)
         # NumPy points every view at the array that stands on the memoryview, so that one dies last.
         lease = np.frombuffer(buffer, dtype, count)

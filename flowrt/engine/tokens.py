@@ -5,12 +5,20 @@ import dataclasses
 import operator
 import sys
 from collections.abc import Callable, Iterable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 #: Sizes in bytes that follow from the type alone. Looking here first is what keeps firings cheap.
-FIXED_SIZES: dict[type, int] = {int: 8, float: 8, bool: 1, complex: 16, type(None): 0}
+FIXED_SIZES: dict[type, int] = {
+    int: 8,
+    float: 8,
+    bool: 1,
+    complex: 16,
+    Fraction: 16,
+    type(None): 0,
+}
 #: From this length, it pays to ask whether a container holds only numbers.
 _LONG = 16
 _MOST_TYPES = 4096
@@ -22,7 +30,8 @@ _readers: dict[type, Callable[[Any], Iterable[Any]] | None] = {}
 def seal(token: Any) -> int:
     """Make the arrays in `token` read-only, and return its size in bytes."""
     size = 0
-    items: Iterable[Any] = token if isinstance(token, tuple) else (token,)
+    read = None if type(token) is list else _readers.get(type(token))
+    items: Iterable[Any] = read(token) if read else (token,)
     pending: list[Iterable[Any]] = []
     seen: set[int] | None = None
     while True:
@@ -33,6 +42,10 @@ def seal(token: Any) -> int:
                 size += item.nbytes
             elif kind in FIXED_SIZES:
                 size += FIXED_SIZES[kind]
+            elif kind is str:
+                size += len(item)
+            elif kind is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is int:
+                size += 16  # A size, a point or a ratio: common, and not worth a walk.
             elif (read := _readers[kind] if kind in _readers else _learn(kind)) is None:
                 size += _seal_other(item)
             elif kind is list and len(item) > _LONG and (each := _common_size(item)) is not None:
@@ -86,9 +99,13 @@ def _learn(kind: type) -> Callable[[Any], Iterable[Any]] | None:
         read = dict.values
     elif dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
+        every = operator.attrgetter(*names) if len(names) > 1 else None
 
-        def read(item: Any) -> list[Any]:
-            return [getattr(item, name, None) for name in names]
+        def read(item: Any) -> Iterable[Any]:
+            try:
+                return every(item) if every else [getattr(item, name) for name in names]
+            except AttributeError:  # A field has not been set.
+                return [getattr(item, name, None) for name in names]
 
     _readers[kind] = read
     return read
