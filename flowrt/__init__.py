@@ -1,7 +1,7 @@
 """An actor dataflow runtime that traces every firing and token.
 
-The names in `__all__` are the API, with `flowrt.actors` and `flowrt.kernels`. Every other module
-is private.
+The names in `__all__` are the API, with those of `flowrt.actors`, `flowrt.kernels`,
+`flowrt.profile` and `flowrt.testing`. Every other module is private.
 """
 
 from flowrt.engine.api import run, run_async

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from cyclopts import CycloptsError
+from cyclopts import CycloptsError, UnusedCliTokensError
 
 from flowrt.cli import check, diff, graph, listing, new, parser, profile, replay, report, run, trace
 from flowrt.engine import failure
@@ -44,6 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise InputError(f"{error.filename}: {error.strerror}.") from None
             failure.silence_output()
             raise OutputError(f"Output cannot be written: {error.strerror}.") from None
+    except UnusedCliTokensError as error:  # Its own words would read as a fault of the network.
+        report.say(f"One argument too many: {(error.unused_tokens or [''])[0]!r}. See --help.")
+        return USAGE_STATUS
     except CycloptsError as error:
         report.say(f"{error} See --help.")
         return USAGE_STATUS
