@@ -69,7 +69,7 @@ def test_the_varied_sample_keeps_its_figures():
     big, lossy = channels["big.out->sink_3.x"], channels["numbers_2.out->sink_4.x"]
     assert (big.bytes, big.capacity) == (3 * 8 << 20, 4)
     assert (lossy.tokens, lossy.dropped, figures.actors["sink_4"].firings) == (36, 22, 14)
-    assert channels["add.out->few.x"].tokens == 3  # Its receiver stopped.
+    assert channels["add.out->few.x"].tokens == 4  # Of 24: its receiver stopped.
 
 
 def test_the_varied_sample_keeps_its_meaning():
