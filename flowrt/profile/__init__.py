@@ -4,11 +4,13 @@ Each function takes first a trace: one that `load` returned, a path, or None for
 """
 
 from flowrt.profile.concurrency import parallelism
+from flowrt.profile.course import over_time
 from flowrt.profile.diff import compare
 from flowrt.profile.export import export_to
 from flowrt.profile.html import write_html
 from flowrt.profile.outputs import latency, lineage
 from flowrt.profile.simulation import predict
+from flowrt.profile.terminal import report
 from flowrt.profile.trace import Trace, load, summarise
 
 __all__ = [
@@ -18,8 +20,10 @@ __all__ = [
     "latency",
     "lineage",
     "load",
+    "over_time",
     "parallelism",
     "predict",
+    "report",
     "summarise",
     "write_html",
 ]

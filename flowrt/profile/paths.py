@@ -70,10 +70,8 @@ def span_s(history: History, kinds: Iterable[str]) -> float:
     return float(sweeps.accumulate(graph, sweeps.durations(history)).max(initial=0)) / 1e9
 
 
-def longest(history: History) -> Path:
-    graph = causation.build(history, causation.SPAN)
-    finish = sweeps.accumulate(graph, sweeps.durations(history))
-    return to_the_last(history, graph, finish)
+def longest(history: History, graph: Graph) -> Path:
+    return to_the_last(history, graph, sweeps.accumulate(graph, sweeps.durations(history)))
 
 
 def real(history: History) -> Path:
@@ -94,7 +92,8 @@ def _measure(
     actor = graph.actor_of(first)
     begin, stop = first - graph.first_node[actor], last + 1 - graph.first_node[actor]
     start, end = np.empty_like(begin), np.empty_like(begin)
-    by_actor, by_action = np.zeros(len(history.actors)), {}
+    by_actor = np.zeros(len(history.actors))
+    by_action: dict[tuple[int, int], float] = {}
     grouped = actor.argsort(kind="stable")
     borders = offsets(np.bincount(actor))
     for index in np.flatnonzero(np.diff(borders)).tolist():

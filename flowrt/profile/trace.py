@@ -1,15 +1,16 @@
 """A loaded trace, which keeps what has been worked out about it."""
 
-import difflib
 import os
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from flowrt.errors import InputError
-from flowrt.profile import causes, paths, summary
+from flowrt.errors import InputError, suggestion
+from flowrt.profile import causation, causes, paths, summary
 from flowrt.trace import folder, history
 from flowrt.trace.history import History
+
+_LONGEST_HINT = 300
 
 
 class Trace:
@@ -23,7 +24,7 @@ class Trace:
 
     @cached_property
     def span_path(self) -> paths.Path:
-        return paths.longest(self.history)
+        return paths.longest(self.history, causation.build(self.history, causation.SPAN))
 
     @cached_property
     def real_path(self) -> paths.Path:
@@ -56,8 +57,16 @@ def summarise(trace: Source = None) -> summary.Profile:
 
 def position(history: History, actor: str) -> int:
     names = [own.info.name for own in history.actors]
-    if actor in names:
-        return names.index(actor)
-    nearest = difflib.get_close_matches(actor, names, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else "`flowrt profile` lists them."
-    raise InputError(f"The trace has no actor {actor!r}. {hint}")
+    if actor not in names:
+        raise unknown("actor", actor, names)
+    return names.index(actor)
+
+
+def unknown(kind: str, name: str, names: list[str]) -> InputError:
+    merger = f"{name}.merge"  # What a replicated actor sends comes from there.
+    hint = f"Did you mean {merger!r}?" if merger in names else suggestion(name, names)
+    if len(hint) > _LONGEST_HINT:
+        hint = "`flowrt profile --json` lists them."
+    if kind == "channel" and "->" not in name:  # A shell takes the arrow for a redirection.
+        hint += " In a shell, put it in quotes."
+    return InputError(f"The trace has no {kind} {name!r}. {hint}")

@@ -17,7 +17,9 @@ from flowrt.trace.tally import NOBODY, Tally, offsets
 
 __all__ = ["NOBODY", "ActorHistory", "ChannelHistory", "History", "load"]
 
-_MOST_LANES = 1 << 16
+#: Beyond one for each actor. Analyses keep a row for each lane, used or not.
+_MOST_SPARE_LANES = 1024
+MOST_CORES = 65_536
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class ActorHistory:
     gil_free: int
     gil_held: int
 
-    @property
+    @cached_property
     def fired(self) -> int:
         return int(self.rows.first[-1])
 
@@ -56,11 +58,6 @@ class ActorHistory:
 
     def ended_by(self, times: Column) -> Column:
         return self.rows.ended_by(times)
-
-    def took(self, port: int) -> Column:
-        """The tokens that each firing took from an input."""
-        by_action = np.array([action.takes[port] for action in self.info.actions], np.int64)
-        return by_action[self.rows.action].repeat(self.rows.count)
 
 
 @dataclass
@@ -88,16 +85,9 @@ class ChannelHistory:
         firsts = np.minimum(self._size_firsts, self.sent)
         return int(np.diff(firsts).astype(float) @ self.sender.sizes[self.info.output].values)
 
-    @property
-    def sizes(self) -> Column:
-        return self.sizes_of(np.arange(self.sent))
-
     def sizes_of(self, tokens: Column) -> Column:
         run = self._size_firsts.searchsorted(tokens, side="right") - 1
         return self.sender.sizes[self.info.output].values[run]
-
-    def producers(self) -> Column:
-        return self.givers(np.arange(self.sent))
 
     def consumers(self) -> Column:
         return self.takers(np.arange(self.sent))
@@ -120,11 +110,12 @@ class ChannelHistory:
         return self._drop_times.searchsorted(times, side="right")
 
     def capacity_at(self, times: Column) -> Column:
-        changed_at, capacities = self._capacities
+        changed_at, capacities = self.capacities
         return capacities[changed_at.searchsorted(times, side="right")]
 
     @cached_property
-    def _capacities(self) -> tuple[Column, Column]:
+    def capacities(self) -> tuple[Column, Column]:
+        """When it changed, and what it was at first and after each change."""
         resizes = sorted(self.resizes, key=lambda resize: resize.time)
         return (
             np.array([resize.time for resize in resizes], np.int64),
@@ -182,9 +173,7 @@ def load(path: Path) -> History:
     try:
         return _assemble(reader.read(path), path)
     except ValueError as error:
-        # MessagePack's own messages are for programmers.
-        cause = error if type(error) is ValueError and str(error)[:1].islower() else "it is garbled"
-        raise InputError(f"{path} is damaged: {cause}. Run the program again.") from None
+        raise InputError(f"{path} is damaged: {error}. Run the program again.") from None
 
 
 def _assemble(stream: Iterable[records.Record], path: Path) -> History:
@@ -198,7 +187,7 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
     events, values, end, touched = [], [], None, {}
     for record in stream:
         match record:
-            case Chunk(actor=actor) if actor < len(packed) and record.lane < _MOST_LANES:
+            case Chunk(actor=actor) if actor < len(packed) and record.lane < _most_lanes(header):
                 packed[actor].append(record)
             case records.Resized() | records.Closed() | records.Dropped() if record.channel < len(
                 header.channels
@@ -243,6 +232,10 @@ def _assemble(stream: Iterable[records.Record], path: Path) -> History:
     return History(header, actors, channels, events, values, end, known)
 
 
+def _most_lanes(header: Header) -> int:
+    return len(header.actors) + _MOST_SPARE_LANES
+
+
 def _check_header(header: Header) -> None:
     actors, channels = header.actors, header.channels
     fits = all(
@@ -260,7 +253,13 @@ def _check_header(header: Header) -> None:
     )
     names = {actor.name for actor in actors if actor.actions}
     plan = header.plan
+    fits &= len({channel.name for channel in channels}) == len(channels)
     if not (actors and fits and len(names) == len(plan.placement) == len(actors)):
         raise ValueError("its network does not fit together")
-    if not max(plan.placement) < plan.lanes <= _MOST_LANES:
+    if not (
+        max(*plan.placement, *plan.workers, 0) < plan.lanes <= _most_lanes(header)
+        and all(region and max(region) < len(actors) for region in plan.regions)
+    ):
         raise ValueError("its plan does not fit its network")
+    if not 1 <= header.machine.cores <= MOST_CORES:
+        raise ValueError("its machine is impossible")

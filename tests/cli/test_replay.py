@@ -114,9 +114,10 @@ def test_an_actor_that_has_changed(replay, actor, edit, text):
 
 
 def test_one_firing_has_the_state_that_it_had(replay):
-    shown = replay("total", "--firing", "6")
-    (token,) = (e for e in dumped("t", "token") if (e["actor"], e["firing"]) == ("total", 6))
-    assert shown.startswith("Firing 6 is as recorded:\n  takes  frame = Frame(number=3, pixels=")
+    # With no gains to race the frames, a firing's number says which frame it took.
+    shown = replay("total", "--firing", "4", app=APP.replace("from (2, 3)", "from ()"))
+    (token,) = (e for e in dumped("t", "token") if (e["actor"], e["firing"]) == ("total", 4))
+    assert shown.startswith("Firing 4 is as recorded:\n  takes  frame = Frame(number=3, pixels=")
     assert shown.endswith(f"gives  out = {token['value']}\n")
 
 
@@ -204,3 +205,15 @@ def test_the_debugger_enters_a_firing_and_a_failure(monkeypatch):
     assert "('at', 0)" in flowrt(*replay, "total", "--bad", "0", status=1, **typed).stdout
     typed["input"] = "p 'at', count\nnext\nnext\ncontinue\n"
     assert "('at', 4)" in flowrt(*replay, "frames", "--firing", "0", **typed).stdout
+
+
+def test_a_replicated_actors_name_stands_for_its_replicas(replay):
+    app = APP.replace("unpair()", "unpair().replicated(2)")
+    shown = replay("unpair", app=app)
+    assert "unpair[0] gives what was recorded" in shown
+    assert "unpair[1] gives what was recorded" in shown
+    edit = "yield item", "yield 0 if item == 'hello' else item"
+    shown = replay("unpair", app=app, edit=edit, status=1)
+    assert "unpair[0] differs in 1 of" in shown
+    assert "unpair[1] gives what was recorded" in shown
+    assert "such as 'unpair[0]'" in replay("unpair", "--firing", "0", app=app, status=2)

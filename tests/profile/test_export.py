@@ -152,7 +152,7 @@ def test_tables_agree_with_the_dump(trace, monkeypatch):
     assert sorted(tokens) == sorted(
         tuple("" if e[key] is None else str(e[key]) for key in keys) for e in sent
     )
-    lost = sum(int(row["is_dropped"]) for row in table(trace, "tokens"))
+    lost = sum(int(row["dropped"]) for row in table(trace, "tokens"))
     assert 0 < lost == sum(int(row["dropped"]) for row in table(trace, "channels"))
     assert [row["firings"] for row in table(trace, "actors")][:3] == ["60", "20", "40"]
     waits = {(r["state"], r["channel"]) for r in table(trace, "states") if r["actor"] == "emit"}
@@ -210,11 +210,22 @@ def test_the_neighbours_of_a_firing(trace):
     assert all(tip.startswith("token on ") for tip, _ in picture("t.svg", "arrow"))
 
 
+def test_the_last_firing_is_number_minus_one(trace):
+    export_to(trace, "t.svg", around=("add", -1))
+    assert "add 39" in {tip.partition(":")[0] for tip, _ in picture("t.svg", "node")}
+
+
 def test_the_critical_path_is_marked_firing_by_firing():
     export_to(fr.run(chain(emit(items=[1]), same(), Collect())).trace, "t.svg", what="firings")
     assert [is_on for _, is_on in picture("t.svg", "node") + picture("t.svg", "arrow")] == [
         True
     ] * 5
+
+
+def test_the_path_is_that_of_the_edges_drawn():
+    trace = fr.run(chain(emit(items=range(5)), Collect())).trace
+    export_to(trace, "t.svg", end=1000, dependencies="token")
+    assert sum(is_on for _, is_on in picture("t.svg", "node")) == 2
 
 
 def test_names_stay_text_in_dot(trace):
@@ -236,7 +247,7 @@ def test_names_stay_text_in_dot(trace):
         ("t.svg --around add:1 --end 1", "do not go with --around"),
         ("t.svg --around add", "ACTOR:NUMBER"),
         ("t.svg --around ad:1", "Did you mean 'add'?"),
-        ("t.svg --around add:40", "add has no firing 40"),
+        ("t.svg --around add:40", "add has 40 firings, numbered from 0, and so no 40"),
         ("t.svg --dependencies tokens", "not a kind of dependency"),
         ("t.csv --start 1000", "after the run"),
         ("t.csv --start nan", "in seconds from the first firing"),

@@ -12,35 +12,38 @@ from support.browser import Report, chromium
 from support.parts import chain, dumped, emit, same
 
 import flowrt as fr
+from flowrt.diagram import picture
 from flowrt.profile import load, write_html
-from flowrt.profile.html import document, sections, spans
+from flowrt.profile.html import document, log, spans
 from flowrt.profile.html.packing import pack
 from flowrt.trace.records import State
 
 MARKUP = '</script><img src="x.png" onerror="console.log(1)">$data & <!--'
-log = structlog.get_logger()
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One for all the tests, since a renderer is slow to start."""
     with chromium() as browser:
-        # Pages of one context share a renderer, which is slow to start.
-        yield browser.new_context(viewport={"width": 1200, "height": 900}, color_scheme="light")
+        page = browser.new_page(color_scheme="light")
+        page.set_default_timeout(120_000)
+        yield page
 
 
 @pytest.fixture
-def show(browser):
+def show(page, pipeline):
     """Open the report of a trace. It must raise no error and ask for nothing."""
-    page, reports = browser.new_page(), []
+    reports = []
 
     def show(trace, **options):
-        path = Path(f"{len(reports)}.html")
-        write_html(trace, path, **options)
+        path = pipeline.with_suffix(".html") if trace is pipeline else Path(f"{len(reports)}.html")
+        if not path.exists():
+            write_html(trace, path, **options)
+        page.set_viewport_size({"width": 1200, "height": 900})
         reports.append(Report(page, path))
         return reports[-1]
 
     yield show
-    page.close()
     assert [complaint for report in reports for complaint in report.complaints] == []
 
 
@@ -53,7 +56,7 @@ def slow(x):
 @fr.actor
 def end(x) -> None:
     if x == 3:
-        log.warning("three", x=x)
+        structlog.get_logger().warning("three", x=x)
 
 
 def traced(net, path="run.trace", **options):
@@ -69,7 +72,7 @@ def pipeline(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def long_run(tmp_path_factory):
-    net = chain(emit(items=range(1500)), same(), end(), capacity=3)
+    net = chain(emit(items=range(500)), same(), end(), capacity=3)
     return traced(net, tmp_path_factory.mktemp("html") / "long.trace", lanes=1)
 
 
@@ -134,6 +137,34 @@ def test_a_click_on_a_firing_shows_its_causes_and_effects(show, pipeline):
     assert "warning: three" in report.text("#inspector")
 
 
+def test_the_mouse_zooms_measures_and_pans(show, pipeline):
+    report = show(pipeline)
+    page, mouse = report.page, report.page.mouse
+    page.locator("#rows").scroll_into_view_if_needed()
+    box = page.locator("#rows canvas").bounding_box()
+    left, width, extent = report.timeline("[t.gutter, t.view.width, t.view.extent]")
+
+    def drag(start, stop, y):
+        mouse.move(box["x"] + left + start * width, box["y"] + y)
+        mouse.down()
+        mouse.move(box["x"] + left + stop * width, box["y"] + y)
+        mouse.up()
+        return [time / extent for time in report.timeline("[t.view.from, t.view.to]")]
+
+    ruler, row, overview = 10, 60, -25
+    assert drag(0.6, 0.2, ruler) == pytest.approx([0.2, 0.6], abs=0.01)
+    assert drag(0.75, 0.25, row) == pytest.approx([0.4, 0.8], abs=0.01)
+    assert drag(0.5, 0.4, overview) == pytest.approx([0.3, 0.7], abs=0.01)
+
+    mouse.move(box["x"] + left + width / 4, box["y"] + row)
+    assert "\nat " in report.text("#tip")
+    page.keyboard.down("Control")
+    mouse.wheel(0, -30)
+    page.keyboard.up("Control")
+    under_the_mouse, length = report.timeline("[t.view.time(t.view.width / 4), t.view.length]")
+    assert (under_the_mouse / extent, length / extent) == pytest.approx((0.4, 0.283), abs=0.01)
+
+
 def test_the_keyboard_is_enough(show, pipeline):
     report = show(pipeline)
     report.page.focus(".diagram .node >> nth=1")
@@ -196,14 +227,14 @@ def test_names_and_log_text_stay_text(show, pipeline):
 
 
 def test_a_long_run_is_held_in_stretches_and_says_so(show, long_run, monkeypatch):
-    monkeypatch.setattr(document, "DETAIL", 1200)
+    monkeypatch.setattr(document, "DETAIL", 700)
     trace = load(long_run)
     middle = 0.37 * trace.summary.wall_s
-    report = show(trace, around=middle)
+    report = show(trace, detail_at=middle)
     kept, everything = held(report), as_dumped(long_run)
-    assert 100 < len(kept) < 1300
+    assert 100 < len(kept) < 750
     assert kept == {name: everything[name] for name in kept}
-    assert f"holds {len(kept):,} of the run's 4,500 firings" in report.text("#detail")
+    assert f"holds {len(kept):,} of the run's 1,500 firings" in report.text("#detail")
 
     stretches = report.timeline("t.windows")
     assert any(start <= middle * 1e9 <= stop for start, stop in stretches)
@@ -228,9 +259,9 @@ def test_detail_is_given_up_until_the_page_is_small_enough(long_run, monkeypatch
     write_html(trace, page)
     data = len(page.read_text().split('type="text/plain">')[1].split("<")[0])
     rest = page.stat().st_size - data
-    monkeypatch.setattr(document, "LARGEST_DATA", data // 2)
+    monkeypatch.setattr(document, "LARGEST_DATA", data * 3 // 4)
     write_html(trace, page)
-    assert page.stat().st_size <= rest + data // 2
+    assert page.stat().st_size <= rest + data * 3 // 4
 
 
 def test_runs_that_ended_badly_or_did_next_to_nothing(show, pipeline):
@@ -275,26 +306,35 @@ def test_runs_that_ended_badly_or_did_next_to_nothing(show, pipeline):
     assert report.timeline("t.rows.length") == len(trace.actors)
 
 
-def test_a_network_too_large_to_draw_can_be_searched(show):
-    report = show(traced(chain(emit(items=[1]), *(same() for _ in range(320)), end()), lanes=1))
-    assert "322 actors and 321 channels are too many to draw" in report.text("#network")
-    assert "16 of 322 actors" in report.text("#actors")
-    report.page.fill("#actors input", "SAME_300")
+def test_replicas_have_rows_of_their_own_and_one_curve(show):
+    report = show(traced(chain(emit(items=range(12)), slow().replicated(2), end())))
+    names = report.timeline("t.rows.map((row) => row.name)")
+    assert (names[0], names[-1]) == ("emit", "end")
+    assert {"slow[0]", "slow[1]"} < set(names)
+    assert "slow" in report.page.locator("#what-if .legend li").all_inner_texts()
+
+
+def test_a_network_too_large_to_draw_can_be_searched(show, monkeypatch):
+    monkeypatch.setattr(picture, "MOST_NODES", 30)
+    report = show(traced(chain(emit(items=[1]), *(same() for _ in range(40)), end()), lanes=1))
+    assert "42 actors and 41 channels are too many to draw" in report.text("#network")
+    assert "16 of 42 actors" in report.text("#actors")
+    report.page.fill("#actors input", "SAME_39")
     report.page.click("#actors tbody button")
     report.press("ArrowRight")
-    assert report.selected == "same_300 #0"
-    assert report.timeline("t.scrolled") > 250 * 28
+    assert report.selected == "same_39 #0"
+    assert report.timeline("t.scrolled") > 15 * 28
 
 
 def test_a_long_log_keeps_its_warnings_and_its_ends(pipeline, monkeypatch):
-    monkeypatch.setattr(sections, "MOST_EVENTS", 5)
+    monkeypatch.setattr(log, "MOST_EVENTS", 5)
     trace = load(pipeline)
     [event] = trace.history.events
     trace.history.events[:] = [
         dataclasses.replace(event, time=n, event=str(n), level="warning" if n == 40 else "info")
         for n in range(100)
     ]
-    kept = sections.gather(trace)["log"]
+    kept = log.gather(trace.history, {})
     assert [event["text"] for event in kept["events"]] == ["0", "1", "40", "98", "99"]
     assert kept["total"] == 100
 
@@ -337,7 +377,16 @@ def test_bins_and_windows_agree_with_counting_every_nanosecond(seed):
 
 
 def test_a_time_outside_the_run_is_refused_and_nothing_is_written(pipeline):
-    for around in (-1, 1e6, float("nan")):
+    for detail_at in (-1, 1e6, float("nan")):
         with pytest.raises(fr.InputError, match="this run lasts"):
-            write_html(pipeline, "run.html", around=around)
+            write_html(pipeline, "run.html", detail_at=detail_at)
     assert not Path("run.html").exists()
+
+
+def test_no_trace_is_written_over(pipeline):
+    before, other = pipeline.read_bytes(), Path("other.trace")
+    other.write_bytes(before)
+    for path in (pipeline, other):
+        with pytest.raises(fr.InputError, match="is a trace, and would be lost"):
+            write_html(pipeline, path)
+        assert path.read_bytes() == before

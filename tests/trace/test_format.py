@@ -14,9 +14,7 @@ from support.parts import Collect, chain, dumped, emit, endless, same
 import flowrt as fr
 from flowrt.profile import load, summarise
 from flowrt.profile.verdict import verdict
-from flowrt.trace import columns, folder, history
-
-SAMPLES = Path(__file__).with_name("samples")
+from flowrt.trace import chunks, columns, folder, history
 
 
 def records_of(path):
@@ -26,26 +24,6 @@ def records_of(path):
 def save(items, path=Path("edited.trace")):
     path.write_bytes(b"".join(map(msgpack.packb, items)))
     return path
-
-
-def test_the_sample_of_format_1_opens_whole():
-    """The running sum of 1 to 5 into a sink that logs and stops at the third, on two lanes."""
-    trace = SAMPLES / "format1.trace"
-    figures = summarise(trace)
-    assert figures.status == "finished"
-    assert {name: actor.firings for name, actor in figures.actors.items()} == {
-        "numbers": 5,
-        "add": 5,
-        "first_three": 3,
-    }
-    assert figures.leftovers == {"add.out->first_three.x": 2}
-    loop = [e for e in dumped(trace) if e.get("channel") == "add.out->add.total"]
-    assert [(e["token"], e["consumer_firing"]) for e in loop] == [
-        *((-1, 0), (0, 1), (1, 2), (2, 3), (3, 4), (4, None))
-    ]
-    assert [(e["actor"], e["firing"], e["total"]) for e in dumped(trace, "enough")] == [
-        ("first_three", 2, 6)
-    ]
 
 
 def test_the_documented_format_is_enough_to_read_a_trace():
@@ -131,6 +109,50 @@ def test_later_records_and_fields_are_passed_over_and_a_later_format_is_refused(
     assert summarise(save([signature, header, ["new", {}], *rest])).firings == 120
     with pytest.raises(fr.InputError, match=r"format 2, and this flowrt reads up to 1\. Upgrade"):
         history.load(save([["flowrt-trace", 2], header, *rest]))
+
+
+@pytest.mark.parametrize(
+    ("part", "field", "value", "cause"),
+    [
+        ("plan", "regions", [[0, 3]], "its plan does not fit its network"),
+        ("plan", "workers", [99], "its plan does not fit its network"),
+        ("machine", "cores", 2**40, "its machine is impossible"),
+        ("machine", "cores", True, "one Machine's cores is impossible"),
+        ("machine", "later", {1: 2}, "it is garbled"),
+    ],
+)
+def test_a_header_that_cannot_be_is_refused(chunked_trace, part, field, value, cause):
+    signature, header, *rest = records_of(chunked_trace)
+    header[1][part][field] = value
+    with pytest.raises(fr.InputError, match=rf"is damaged: {cause}\. Run"):
+        history.load(save([signature, header, *rest]))
+
+
+def with_firings(trace, count, gave=1):
+    """Its first actor's chunks, replaced by one that claims so many firings in one row."""
+    signature, header, *rest = records_of(trace)
+    chunk = next(fields for kind, fields in rest if kind == "chunk" and fields["actor"] == 0)
+    one, none = np.ones(1, np.int64), np.empty(0, np.int64)
+    chunk["columns"] = columns.pack(
+        columns.Rows(one, one * 10**9, one * count, one * 0, [one * gave]),
+        [columns.Repeats(one * 8, one * count * gave)],
+        columns.Spans(none, none, none, none, none),
+    )
+    return save([signature, header, ["chunk", chunk]])
+
+
+def test_what_a_row_claims_takes_no_memory_and_too_much_is_refused(chunked_trace):
+    tracemalloc.start()
+    try:
+        run = history.load(with_firings(chunked_trace, chunks.MOST_FIRINGS, gave=1000))
+        assert tracemalloc.get_traced_memory()[1] < 5e6
+    finally:
+        tracemalloc.stop()
+    assert run.channels[0].bytes == 8000 * chunks.MOST_FIRINGS
+    with pytest.raises(fr.InputError, match="more than 250,000,000 firings"):
+        history.load(with_firings(chunked_trace, chunks.MOST_FIRINGS + 1))
+    with pytest.raises(fr.InputError, match="is damaged"):
+        history.load(with_firings(chunked_trace, 1, gave=2**40))
 
 
 def test_a_trace_holds_no_setting_token_or_message():

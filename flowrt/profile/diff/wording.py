@@ -1,10 +1,10 @@
 """A comparison as the terminal shows it."""
 
-import textwrap
-
 from flowrt.profile.diff import Comparison
-from flowrt.profile.diff.reasons import NOTABLE
-from flowrt.text import printable, seconds
+from flowrt.profile.diff.reasons import NOTABLE, REWIRINGS
+from flowrt.profile.simulation.change import original
+from flowrt.profile.typeset import sentence
+from flowrt.text import seconds
 
 _MOST_LINES = 12
 
@@ -22,8 +22,7 @@ def lines(comparison: Comparison, width: int) -> list[str]:
     notable = [
         reason
         for reason in comparison.reasons
-        if max(abs(reason.wall_s), abs(reason.work_s)) > least
-        or reason.kind in ("added", "removed")
+        if max(abs(reason.wall_s), abs(reason.work_s)) > least or reason.kind in REWIRINGS
     ]
     rows = [("", f"{verdict}: {times}.")]
     for reason in notable[:_MOST_LINES]:
@@ -34,20 +33,16 @@ def lines(comparison: Comparison, width: int) -> list[str]:
         rows.append((f"  {effect:>9}  ", text))
     if len(notable) > _MOST_LINES:
         rows.append(("  ", f"... and {len(notable) - _MOST_LINES:,} more, which --json gives"))
-    if old.bottleneck != new.bottleneck and old.bottleneck and new.bottleneck:
-        rows.append(("", f"The bottleneck was {old.bottleneck}, and is now {new.bottleneck}."))
+    was, now = (original(run.bottleneck or "", run.actors) for run in (old, new))
+    if was and now and was != now:
+        rows.append(("", f"The bottleneck was {was}, and is now {now}."))
     rows += [("", caution) for caution in comparison.cautions]
-    return [
-        line
-        for lead, text in rows
-        for line in textwrap.wrap(
-            printable(text),
-            max(width, 40),
-            initial_indent=lead,
-            subsequent_indent=" " * len(lead),
-            break_on_hyphens=False,
-        )
-    ]
+    return [line for lead, text in rows for line in _led_by(lead, text, width)]
+
+
+def _led_by(lead: str, text: str, width: int) -> list[str]:
+    first, *rest = sentence(text, width, indent=" " * len(lead))
+    return [lead + first[len(lead) :], *rest]
 
 
 def _signed(value: float) -> str:

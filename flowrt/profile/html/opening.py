@@ -22,7 +22,7 @@ def verdict(trace: Trace) -> str:
             _text("p", "ending", judged.ending) if judged.ending else "",
             _text("h1", "headline", judged.headline),
             f'<ul class="changes">{changes}</ul>' if changes else "",
-            *(_text("p", "note", note) for note in judged.notes),
+            _text("p", "note", " ".join(judged.notes)),
         ]
     )
 
@@ -38,7 +38,8 @@ def _change(advice: Advice) -> str:
         if advice.gains
         else "<span>no gain</span>"
     )
-    remark = _text("span", "remark", "; ".join(filter(None, [advice.remark, advice.how])))
+    how = _text("code", "how", advice.how) if advice.how else ""
+    remark = f'<span class="remark">{escaped(advice.remark)}{how}</span>'
     return f"<li>{_text('span', 'label', advice.label)}{bar}{outcome}{remark}</li>"
 
 

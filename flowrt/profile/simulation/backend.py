@@ -6,7 +6,7 @@ import inspect
 import math
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from flowrt.profile.simulation import rules, tables, threads
 from flowrt.profile.simulation.tables import NONE, UNBOUNDED, Replay, Table, Workload, table
 
 #: A step of a replay takes plain Python as long as this many firings take in other passes.
-_WEIGHT = 1.5
+_WEIGHT = 0.7
 _steps_so_far = 0
 
 
@@ -47,6 +47,13 @@ def replay(workload: Workload, clock: Table, gil_of_lane: NDArray[np.int64]) -> 
     return run
 
 
+def expect(steps: float) -> None:
+    """So many are to come. If that is worth compiling for, it is from the first."""
+    global _steps_so_far
+    if (_steps_so_far + steps) * _WEIGHT >= compiled.WORTH_COMPILING:
+        _steps_so_far += UNBOUNDED
+
+
 def _most_steps(workload: Workload) -> float:
     """A long row takes a step for each channelful, and a long firing one for each interval."""
     rows, narrowest = workload.rows, workload.channels["capacity"].min(initial=UNBOUNDED)
@@ -69,7 +76,6 @@ def _interpret(run: Replay) -> None:
 
 @functools.cache
 def _compile() -> Callable[[Replay], None]:
-    import numba
     from numba.extending import register_jitable
 
     # A replay allocates nothing, and without Numba's runtime it counts no references.
@@ -79,7 +85,7 @@ def _compile() -> Callable[[Replay], None]:
         sources += inspect.getsource(module)
         for function in vars(module).values():
             if inspect.isfunction(function) and function.__module__ == module.__name__:
-                register_jitable(no_cfunc_wrapper=True, **options)(function)
+                register_jitable(no_cfunc_wrapper=True, forceinline=True, **options)(function)
     digest = hashlib.sha256(sources.encode()).digest()[:7]
     version = int.from_bytes(digest)
 
@@ -87,8 +93,4 @@ def _compile() -> Callable[[Replay], None]:
         if version:  # The cache is keyed on this file and on what a closure holds.
             rules.replay(run)
 
-    try:
-        dispatcher = numba.njit(cache=True, nogil=True, **options)(entry)
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        dispatcher = numba.njit(nogil=True, **options)(entry)
-    return cast(Callable[[Replay], None], dispatcher)
+    return compiled.jit(entry, **options)

@@ -5,15 +5,19 @@ import math
 
 import numpy as np
 
-from flowrt.profile.simulation import excerpt
+from flowrt.profile.simulation import backend, excerpt
 from flowrt.profile.simulation.costs import costs
-from flowrt.profile.simulation.model import Model, wall_of
+from flowrt.profile.simulation.excerpt import Flags
+from flowrt.profile.simulation.model import Model, wall_of, was_cut_short
 from flowrt.profile.simulation.overheads import WAKING_NS
 from flowrt.profile.simulation.tables import Workload
 from flowrt.profile.simulation.workload import workload
+from flowrt.trace.firings import Floats
 from flowrt.trace.history import History
 
 _ROUNDS = 3
+#: For each row, in all the replays of a report.
+_USUAL_STEPS = 40
 #: A replay's sleeps are left alone once they are this close to the trace's.
 _CLOSE_ENOUGH = 0.01
 
@@ -27,6 +31,7 @@ def model_of(history: History) -> Model | None:
             own = costs(history, stretch)
             parts.append(workload(history, stretch, own))
             wakings += [own.runtime.waking] if own.runtime.waking else []
+    backend.expect(_USUAL_STEPS * sum(len(part.rows) for part in parts))
     header = history.header
     awaiting = [index for index, actor in enumerate(header.actors) if actor.is_async]
     model = Model(
@@ -49,18 +54,18 @@ def _without_waits(model: Model, part: Workload) -> Workload | None:
     owner = np.repeat(np.arange(len(actors)), actors["stop_row"] - actors["row"])
     pause = traced["asleep"] + traced["awaiting"]
 
-    def by_actor(each: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
+    def by_actor(each: Floats | Flags) -> Floats:
         return np.bincount(owner, traced["firings"] * each, len(actors)).astype(float)
 
     paused, pauses = by_actor(pause), np.maximum(by_actor(pause > 0), 1)
-    wanted = paused + by_actor(traced["computing"] + actors["overhead"][owner])
+    wanted = paused + by_actor(traced["computing"] + traced["delay"] + actors["overhead"][owner])
     wait = np.zeros(len(actors))
     for _ in range(_ROUNDS):
         run = model.replay(part)
         if wall_of(run) == math.inf:
             return None
         excess = np.where(paused > 0, run.actors["elapsed"] - wanted, 0)
-        if (np.abs(excess) <= _CLOSE_ENOUGH * wanted).all():
+        if was_cut_short(run) or (np.abs(excess) <= _CLOSE_ENOUGH * wanted).all():
             break
         wait = np.maximum(wait + excess / pauses, 0)
         # Even the shortest lets go of the lane or the GIL.

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flowrt.profile.simulation.bursts import Bursts
-from flowrt.profile.simulation.excerpt import Excerpt, Floats
+from flowrt.profile.simulation.excerpt import Excerpt, Flags
 from flowrt.trace.columns import Column
-
-Flags = NDArray[np.bool_]
+from flowrt.trace.firings import Floats
 
 #: For a trace that shows too few: a turn, and waking a thread. docs/what-if.md has their source.
 TURN_NS, WAKING_NS = 15_000.0, 30_000.0
@@ -42,6 +40,7 @@ def overheads(
         return _means(actor, samples, is_native, default, has_rivals)
 
     is_first = (np.diff(burst, prepend=-1) != 0) | (np.diff(rows.actor, prepend=-1) != 0)
+    is_first |= burst == len(busy.start)
     is_opening, warming_up = _openings(excerpt, own, is_first, is_native)
     follows = np.flatnonzero(~is_first & ~is_opening)
     gaps = np.maximum(rows.start[follows] - rows.end[follows - 1], 0)

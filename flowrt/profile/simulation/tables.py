@@ -31,7 +31,8 @@ ROW = _fields(
     computing=float,
     asleep=float,  # Its lane is held up meanwhile,
     awaiting=float,  # and here it is not.
-    not_before=float,  # When its timer is due.
+    delay=float,  # Its timer's wait, or for a source the time at which that is due.
+    not_before=float,
 )
 
 #: What a firing does to one channel. A row's inputs come before its outputs.
@@ -108,6 +109,7 @@ CLOCK = _fields(
     cores=int,
     waking=float,  # From waking a thread until it runs,
     signalling=float,  # and what that costs the one that wakes it.
+    most_steps=int,
     #
     now=float,
     progress=float,  # The CPU time of a thread that had been computing all along.
@@ -117,6 +119,7 @@ CLOCK = _fields(
     first_start=float,
     last_end=float,
     steps=int,
+    fired=int,
 )
 
 

@@ -5,6 +5,7 @@ import { count, duration, percent } from "./format.js";
 import { table } from "./table.js";
 
 const TIMES = ["busy", "awaiting", "queued", "blocked", "starved"];
+const DOING = { timer: "on its timer", waking: "being woken" };
 
 /** Let each actor in the drawing lead to its row of the timeline. */
 export function linkDrawing({ actors }, timeline) {
@@ -26,7 +27,13 @@ export function actorTables({ actors, lanes, causes, wall }, timeline) {
     kind: "picture",
     value: ({ times }) => times.busy + times.awaiting,
     show: (_, { times }) =>
-      bar(used.map((s) => ({ color: s, share: share(times[s]), title: `${s} ${duration(times[s])}` }))),
+      bar(
+        used.map((s) => ({
+          color: s,
+          share: share(times[s]),
+          title: `${s} ${duration(times[s])}`,
+        })),
+      ),
   };
   const figure = (title, value, format) => ({ title, value, show: (v) => (v ? format(v) : "–") });
   const columns = [
@@ -46,16 +53,19 @@ export function actorTables({ actors, lanes, causes, wall }, timeline) {
   ];
 }
 
-export const actorLink = (actor, timeline) => link(actor.name, () => timeline.revealActor(actor));
+const actorLink = (actor, timeline) => link(actor.name, () => timeline.revealActor(actor));
 
 function rootCauses(causes) {
+  const doing = (cause) => DOING[cause.doing] ?? cause.doing;
   const columns = [
     { title: "actor", wordy: true, value: (cause) => cause.actor },
-    { title: "while", wordy: true, kind: "prose", value: (cause) => cause.doing },
+    { title: "while", wordy: true, kind: "prose", value: doing },
     { title: "others waited", value: (cause) => cause.time, show: duration },
     { title: "most of all", wordy: true, value: (cause) => cause.heldUp },
   ];
-  const body = causes.length ? table("causes", causes, columns) : note("No actor waited for another.");
+  const body = causes.length
+    ? table("causes", causes, columns)
+    : note("No actor waited for another.");
   return html("div", {}, html("h3", {}, "Waits, followed back to their root"), body);
 }
 

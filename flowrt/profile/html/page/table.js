@@ -35,14 +35,22 @@ export function table(noun, rows, columns, { sortedBy, tools = [] } = {}) {
 
   function cell(column, row) {
     const { value, show = String } = column;
-    return html("td", { class: classOf(column) }, show(value(row), row));
+    // A long name is cut short, and shows whole when pointed at.
+    const title = classOf(column) === "name" && column.wordy ? value(row) : undefined;
+    return html("td", { class: classOf(column), title }, show(value(row), row));
   }
 
   function update() {
     const found = filter ? rows.filter(matches) : rows;
     const shown = (order ? found.toSorted(compare) : found).slice(0, limit);
     const head = html("thead", {}, html("tr", {}, columns.map(heading)));
-    const body = shown.map((row) => html("tr", {}, columns.map((column) => cell(column, row))));
+    const body = shown.map((row) =>
+      html(
+        "tr",
+        {},
+        columns.map((column) => cell(column, row)),
+      ),
+    );
     refill(holder, [html("table", {}, head, html("tbody", {}, body))]);
     const more = () => {
       limit += MORE_ROWS;
@@ -58,7 +66,8 @@ export function table(noun, rows, columns, { sortedBy, tools = [] } = {}) {
     filter = text;
     update();
   };
-  const all = [...tools, ...(rows.length > FIRST_ROWS ? [search(`Find ${noun}`, onSearch)] : [])];
+  const isSearched = rows.length > FIRST_ROWS && columns.some((column) => column.wordy);
+  const all = isSearched ? [search(`Find ${noun}`, onSearch), ...tools] : tools;
   return html("div", {}, all.length > 0 && html("div", { class: "tools" }, all), holder, footer);
 }
 
