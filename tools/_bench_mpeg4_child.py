@@ -1,5 +1,6 @@
 """The measurements of bench_mpeg4.py that run in fresh processes. Each prints its result."""
 
+import os
 import subprocess
 import sys
 import time
@@ -18,6 +19,10 @@ def time_app(clip: str, lanes: int, *, trace: bool = True, frames: int | None = 
 
 
 def flowrt(clip: str, lanes: str) -> None:
+    if lanes == "1" and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(
+            0, {max(os.sched_getaffinity(0))}
+        )  # The trace gets no core of its own.
     time_app(clip, int(lanes), frames=5)  # Loads the kernels.
     print(time_app(clip, int(lanes)))
 

@@ -5,8 +5,9 @@
 
 Each clip is repeated until FFmpeg takes about two seconds over it, which makes the speeds those
 of the steady state. They leave out each contender's imports and loading, and ours includes setting
-the network up and closing the trace. Every contender decodes and drops its pictures. Tracing's
-share and memory are measured on the first clip. With four clips it all takes about ten minutes.
+the network up and closing the trace. One lane has one core, for the trace too. Every contender
+decodes and drops its pictures; ours are verified in a run that differs only in writing them.
+Tracing's share and memory are measured on the first clip. Four clips take about 15 minutes.
 """
 
 import argparse
