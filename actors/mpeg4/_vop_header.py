@@ -160,8 +160,10 @@ def _parse_vop(state: Record, data: Bytes, stamp: float, vop: Record) -> int:
         return SENT if is_between else OUT_OF_ORDER
 
     # A placeholder stands where a reference is shown, after the B-VOPs that were packed with it.
+    # It repeats that one's time, and is mostly not coded.
     repeats_time = seconds == 0 and increment == state.reference_increment
-    if not is_coded and (repeats_time or (follows_b_vop and state.is_packed)):
+    is_placeholder_due = follows_b_vop and state.is_packed
+    if (repeats_time and is_placeholder_due) if is_coded else (repeats_time or is_placeholder_due):
         return PASSED
     state.reference_increment = increment
     if not state.clock.is_running and kind != I_VOP and is_b_vop_next:

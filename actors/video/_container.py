@@ -21,8 +21,9 @@ _RAW_STREAMS = "h263,h264,hevc,mpegvideo,yuv4mpegpipe"
 #: How ITU-T H.273 numbers the matrices.
 MATRIX_CODES = {"bt709": 1, "bt601": 6}
 
-# These time a packet by its place in the file, which with B-VOPs is not when it is shown.
-_TIMED_BY_PLACE = ("avi", "asf")
+# These time a packet by its place in the file, which with B-VOPs is not when it is shown;
+# or, as a program stream does, they time only some.
+_TIMED_BY_PLACE = ("avi", "asf", "mpeg")
 _HIGHEST_USUAL_RATE = 60
 _BUFFER_BYTES = 1 << 17
 

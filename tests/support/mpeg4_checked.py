@@ -48,7 +48,7 @@ def pictures_are_ffmpegs():
     choices = [
         {"interlaced": True, "signature": b"XviD0064"},
         {"quarter_sample": True, "matrices": True, "warping_points": 1},
-        {"partitioned": True, "reversible": True},
+        {"partitioned": True, "reversible": True, "dc_thresholds": False},
     ]
     streams = [random_stream(0, 70, 50, b_vops=True, **tools) for tools in choices]
     return [our_pictures(stream) == ffmpeg_pictures(stream) for stream in streams]

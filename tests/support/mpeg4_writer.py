@@ -36,6 +36,7 @@ class Tools:
     partitioned: bool = False
     reversible: bool = False
     estimates: bool = False
+    dc_thresholds: bool = True
     signature: bytes = b""
     longest_fcode: int = 7
 
@@ -96,8 +97,7 @@ def random_short_stream(seed, count=4):
 class RandomVop:
     def __init__(self, rng, tools, kind, time, skipped):
         self.rng, self.tools, self.kind, self.time, self.skipped = rng, tools, kind, time, skipped
-        # FFmpeg takes a partition to hold the DCs whatever the threshold.
-        self.threshold = 0 if tools.partitioned else rng.randrange(8)
+        self.threshold = rng.randrange(8) if tools.dc_thresholds else 0
         self.quantiser = rng.randint(1, 31)
         self.fcodes = [rng.randint(1, tools.longest_fcode) for _ in range([0, 1, 2, 1][kind])]
         self.trajectory = self.warping_points() if kind == S_VOP else ""

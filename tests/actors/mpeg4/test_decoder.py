@@ -32,6 +32,7 @@ ENCODER_CHOICES = [
     ],
 ]
 
+PARTITIONED = {"partitioned": True, "dc_thresholds": False}
 TOOLS = {
     "simple": {},
     "B-VOPs": {"b_vops": True},
@@ -39,8 +40,8 @@ TOOLS = {
     "quarter-pel": {"b_vops": True, "quarter_sample": True},
     "quarter-pel fields": {"b_vops": True, "quarter_sample": True, "interlaced": True},
     "matrices": {"b_vops": True, "matrices": True},
-    "partitions": {"partitioned": True},
-    "reversible codes": {"partitioned": True, "reversible": True, "b_vops": True},
+    "partitions": PARTITIONED,
+    "reversible codes": PARTITIONED | {"reversible": True, "b_vops": True},
     **{f"{n} warping points": {"b_vops": True, "warping_points": n} for n in range(4)},
     "global motion with more": {"warping_points": 3, "quarter_sample": True, "interlaced": True},
 }
@@ -86,6 +87,14 @@ def test_random_syntax_with_short_headers(seed):
 def test_baseline_h263(size, container):
     data = encode(*size, 3, codec="h263", container=container, ps=300)
     assert_same_pictures(decode_file(data, strict=True), ffmpeg_pictures(data, None))
+
+
+@pytest.mark.parametrize("tools", [{}, {"warping_points": 1, "dc_thresholds": False}])
+@pytest.mark.parametrize("seed", range(3))
+def test_partitions_that_ffmpeg_misreads_give_the_pictures_of_whole_macroblocks(seed, tools):
+    whole, parted = (random_stream(seed, 64, 48, partitioned=it, **tools) for it in (False, True))
+    assert whole != parted
+    assert_same_pictures(our_pictures(parted, strict=True), ffmpeg_pictures(whole))
 
 
 def test_estimates_of_complexity_change_no_picture():

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.mpeg4_headers import field, layer, not_coded_vop, unit
+from support.mpeg4_headers import field, layer, not_coded_vop, unit, vop_time
 from support.mpeg4_writer import random_short_stream, random_stream
 from support.video import (
     VOP_START,
@@ -73,6 +73,13 @@ def test_packed_b_vops_come_in_order_and_on_time(container):
     pictures = decode_file(data, strict=True)
     assert_same_pictures(pictures, ffmpeg_pictures(data, None))
     assert [each.time for each in pictures] == pytest.approx([n / 25 for n in range(10)])
+
+
+def test_a_placeholder_may_be_coded():
+    *packets, _ = packed(1)
+    skipping_all = unit(0xB6, "01" + vop_time(3) + "1" + "0" + "000" + "00100" + "001" + "1" * 12)
+    data = mux([*packets, skipping_all], "avi")
+    assert_same_pictures(decode_file(data, strict=True), ffmpeg_pictures(data, None))
 
 
 @pytest.mark.parametrize("missing", [1, 2])

@@ -28,7 +28,7 @@ def times(pictures):
 
 
 @pytest.mark.parametrize("b_vops", [0, 2])
-@pytest.mark.parametrize("container", ["m4v", "avi", "mp4", "matroska", "mpegts", "asf"])
+@pytest.mark.parametrize("container", ["m4v", "avi", "mp4", "matroska", "mpegts", "vob", "asf"])
 def test_times_count_from_zero_in_display_order(container, b_vops):
     pictures = decode_file(encode(16, 16, 70, container=container, rate=NTSC, bf=b_vops))
     assert times(pictures) == pytest.approx([n / NTSC for n in range(70)], abs=0.001)
