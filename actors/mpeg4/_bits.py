@@ -4,6 +4,8 @@ No read is checked against the end of the data, which is followed by zero bytes 
 zeros begin no valid code, and whoever meets an invalid one goes on from `failure(data)`, a position
 among those zeros, where the next code fails as well. So a reader never strays more than a few
 fields past the end, and one comparison after a macroblock catches every fault inside it.
+
+A `+ 0` widens a table's small field to 64 bits, so that a helper is compiled for one type only.
 """
 
 from collections.abc import Mapping

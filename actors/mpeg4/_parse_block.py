@@ -159,7 +159,7 @@ def parse_levels(
         if length == 0:
             length, last, run, level = _rare_event(whole, kind)
         bits = whole << length
-        position += length
+        position += int(length)
         index += run
         if index > 63:
             return failure(data)
