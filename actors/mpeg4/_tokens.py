@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 MAX_SIDE = 4096
 """The greatest width and height. It bounds every stage's state, and the memory of a token."""
 
-BATCH_MACROBLOCKS, BATCH_VOPS = 49152, 64
+BATCH_MACROBLOCKS, BATCH_VOPS = 32768, 64
 """The most that a token holds of each, unless one VOP alone has more macroblocks."""
 
 Bytes: TypeAlias = NDArray[np.uint8]
