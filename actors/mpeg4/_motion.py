@@ -13,7 +13,7 @@ import numpy as np
 
 from flowrt.actors.mpeg4._interpolate import FILTER_LINES, Brush, copy_16, copy_pair
 from flowrt.actors.mpeg4._layout import BORDER, Layout, copy_lines, fill_border, layout_of
-from flowrt.actors.mpeg4._predict import predictor
+from flowrt.actors.mpeg4._predict import Job, predictor
 from flowrt.actors.mpeg4._predict_warped import predict_warped
 from flowrt.actors.mpeg4._prefetch import fetch_piece_of_row
 from flowrt.actors.mpeg4._queues import BLANK, KINDS, QUEUES, STILL, sort
@@ -104,7 +104,7 @@ def _compensator(*, quarter_sample: bool) -> Compensator:
                     fetch_piece_of_row(frame, layout, row + 1, done)
                 x, y, done = 16 * (column + index), 16 * row, done + 1
                 if kind < WARPED:
-                    predict(brush, layout, vop, macroblocks[index], direction, x, y)
+                    predict(brush, Job(layout, vop, macroblocks[index], direction, x, y))
                 elif kind == STILL:
                     _predict_still(brush, layout, x, y)
                 elif kind == BLANK:

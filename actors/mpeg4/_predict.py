@@ -1,7 +1,7 @@
 """One macroblock's prediction from one reference: where its vectors point (7.6.2 to 7.7.2)."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,17 @@ from flowrt.actors.mpeg4._layout import Layout
 from flowrt.actors.mpeg4._tokens import QUARTERS, WHOLE
 from flowrt.kernels import Record, inline
 
-Predictor: TypeAlias = Callable[[Brush, Layout, Record, Record, int, int, int], None]
+
+class Job(NamedTuple):
+    """A macroblock to predict, and the position of its top left sample."""
+
+    layout: Layout
+    vop: Record
+    macroblock: Record
+    direction: int
+    x: int
+    y: int
+
 
 # Sixteenths of a sample, rounded to halves: from the sum of four vectors to the chrominance's.
 _TO_HALF_SAMPLES = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2], np.int8)
@@ -66,25 +76,30 @@ def _in_field(y: int, vector: int, bits: int, field: int) -> int:
     return (y + field + 2 * (vector >> bits)) << bits | vector & ((1 << bits) - 1)
 
 
-def predictor(*, quarter_sample: bool) -> Predictor:
+@inline
+def _vector(job: Job, index: int) -> tuple[int, int]:
+    vectors = job.macroblock.vectors
+    return vectors[job.direction, index, 0] + 0, vectors[job.direction, index, 1] + 0
+
+
+@inline
+def _chrominance(brush: Brush, job: Job, source: Source, field: int, step: int) -> None:
+    """Both planes: every line, or with a `step` of 2 those of one field."""
+    layout = job.layout
+    target = layout.cb + ((job.y >> 1) + field) * layout.stride + (job.x >> 1)
+    cb, cr = _moved(source, layout.cb), _moved(source, layout.cr)
+    half_pair(brush, cb, cr, target, layout.cr - layout.cb, 8 // step, step * layout.stride)
+
+
+def predictor(*, quarter_sample: bool) -> Callable[[Brush, Job], None]:
     """The prediction of a macroblock that has vectors, for one precision of them."""
     bits = 2 if quarter_sample else 1
 
     @inline
-    def whole(
-        brush: Brush,
-        layout: Layout,
-        vop: Record,
-        macroblock: Record,
-        direction: int,
-        x: int,
-        y: int,
-    ) -> tuple[int, int]:
+    def whole(brush: Brush, job: Job) -> tuple[int, int]:
         """Predict the luminance, and return the chrominance's vector."""
-        right, down = (
-            macroblock.vectors[direction, 0, 0] + 0,
-            macroblock.vectors[direction, 0, 1] + 0,
-        )
+        layout, vop, _, _, x, y = job
+        right, down = _vector(job, 0)
         width, height, stride = 16 * vop.columns, 16 * vop.rows, layout.stride
         source = _source((x << bits) + right, (y << bits) + down, bits, 16, width, height, stride)
         if quarter_sample:
@@ -103,55 +118,38 @@ def predictor(*, quarter_sample: bool) -> Predictor:
             half_pair(brush, left, right, target, 8, 8, stride)
 
     @inline
-    def block_source(
-        layout: Layout, vop: Record, macroblock: Record, direction: int, block: int, x: int, y: int
-    ) -> Source:
-        x = ((x + 8 * (block & 1)) << bits) + macroblock.vectors[direction, block, 0]
-        y = ((y + 8 * (block >> 1)) << bits) + macroblock.vectors[direction, block, 1]
+    def block_source(job: Job, block: int) -> Source:
+        right, down = _vector(job, block)
+        x = ((job.x + 8 * (block & 1)) << bits) + right
+        y = ((job.y + 8 * (block >> 1)) << bits) + down
         # With four vectors FFmpeg stops at the visible size, not at whole macroblocks.
-        source = _source(x, y, bits, 8, vop.width + 0, vop.height + 0, layout.stride)
-        return _moved(source, layout.y)
+        source = _source(x, y, bits, 8, job.vop.width + 0, job.vop.height + 0, job.layout.stride)
+        return _moved(source, job.layout.y)
 
     @inline
-    def mean_vector(macroblock: Record, direction: int, axis: int) -> int:
+    def mean_vector(job: Job, axis: int) -> int:
         total = 0
         for block in range(4):
-            vector = macroblock.vectors[direction, block, axis] + 0
+            vector = job.macroblock.vectors[job.direction, block, axis] + 0
             total += _halve_towards_zero(vector) if quarter_sample else vector
         mean: int = 2 * (total >> 4) + _TO_HALF_SAMPLES[total & 15]
         return mean
 
     @inline
-    def quarters(
-        brush: Brush,
-        layout: Layout,
-        vop: Record,
-        macroblock: Record,
-        direction: int,
-        x: int,
-        y: int,
-    ) -> tuple[int, int]:
+    def quarters(brush: Brush, job: Job) -> tuple[int, int]:
         """Predict the luminance, and return the chrominance's vector."""
+        stride = job.layout.stride
         for half in range(2):
-            left = block_source(layout, vop, macroblock, direction, 2 * half, x, y)
-            right = block_source(layout, vop, macroblock, direction, 2 * half + 1, x, y)
-            pair(brush, left, right, layout.y + (y + 8 * half) * layout.stride + x, layout.stride)
-        return mean_vector(macroblock, direction, 0), mean_vector(macroblock, direction, 1)
+            left, right = block_source(job, 2 * half), block_source(job, 2 * half + 1)
+            pair(brush, left, right, job.layout.y + (job.y + 8 * half) * stride + job.x, stride)
+        return mean_vector(job, 0), mean_vector(job, 1)
 
     @inline
-    def fields(
-        brush: Brush,
-        layout: Layout,
-        vop: Record,
-        macroblock: Record,
-        direction: int,
-        x: int,
-        y: int,
-    ) -> None:
+    def fields(brush: Brush, job: Job) -> None:
+        layout, vop, macroblock, direction, x, y = job
         width, height, stride = 16 * vop.columns, 16 * vop.rows, layout.stride
         for field in range(2):
-            vector = macroblock.vectors[direction, field]
-            right, down = vector[0] + 0, vector[1] + 0
+            right, down = _vector(job, field)
             chosen = macroblock.reference_fields[direction, field] & 1
             top = _in_field(y, down, bits, chosen)
             source = _source((x << bits) + right, top, bits, 16, width, height, stride)
@@ -163,38 +161,21 @@ def predictor(*, quarter_sample: bool) -> Predictor:
             coarse = vop.coarse_field_chroma and not quarter_sample
             top = _in_field(y >> 1, down >> 1 if coarse else _halve_to_odd(down), 1, chosen)
             source = _source(x + _halve_to_odd(right), top, 1, 8, width >> 1, height >> 1, stride)
-            _chrominance(
-                brush, layout, source, ((y >> 1) + field) * stride + (x >> 1), 4, 2 * stride
-            )
+            _chrominance(brush, job, source, field, 2)
 
     @inline
-    def predict(
-        brush: Brush,
-        layout: Layout,
-        vop: Record,
-        macroblock: Record,
-        direction: int,
-        x: int,
-        y: int,
-    ) -> None:
-        if macroblock.division == WHOLE:
-            right, down = whole(brush, layout, vop, macroblock, direction, x, y)
-            width, height = 8 * vop.columns, 8 * vop.rows
-        elif macroblock.division == QUARTERS:
-            right, down = quarters(brush, layout, vop, macroblock, direction, x, y)
-            width, height = vop.width >> 1, vop.height >> 1
+    def predict(brush: Brush, job: Job) -> None:
+        if job.macroblock.division == WHOLE:
+            right, down = whole(brush, job)
+            width, height = 8 * job.vop.columns, 8 * job.vop.rows
+        elif job.macroblock.division == QUARTERS:
+            right, down = quarters(brush, job)
+            width, height = job.vop.width >> 1, job.vop.height >> 1
         else:
-            fields(brush, layout, vop, macroblock, direction, x, y)
+            fields(brush, job)
             return
-        source = _source(x + right, y + down, 1, 8, width, height, layout.stride)
-        _chrominance(brush, layout, source, (y >> 1) * layout.stride + (x >> 1), 8, layout.stride)
+        # A position in luminance's samples is the same place in chrominance's half samples.
+        source = _source(job.x + right, job.y + down, 1, 8, width, height, job.layout.stride)
+        _chrominance(brush, job, source, 0, 1)
 
     return predict
-
-
-@inline
-def _chrominance(
-    brush: Brush, layout: Layout, source: Source, target: int, lines: int, stride: int
-) -> None:
-    cb, cr = _moved(source, layout.cb), _moved(source, layout.cr)
-    half_pair(brush, cb, cr, layout.cb + target, layout.cr - layout.cb, lines, stride)
