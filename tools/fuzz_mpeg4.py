@@ -3,7 +3,7 @@
     python tools/fuzz_mpeg4.py [--streams 100000] [--seed 0]
 
 A crash, a stray access or a hang ends it with a traceback, and leaves the input that did it in
-`fuzz-failure.m4v`. It takes about a minute to compile, and 2 ms a stream.
+`fuzz-failure.m4v`. It takes about a minute to compile, and 4 ms a stream.
 """
 
 import argparse

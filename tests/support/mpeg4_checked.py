@@ -42,6 +42,7 @@ def bounds_are_checked():
 
 def pictures_are_ffmpegs():
     """For each stream, with the tools that have kernels of their own."""
+    from support.mpeg4_headers import unit, vop_time
     from support.mpeg4_writer import random_stream
     from support.video import ffmpeg_pictures, our_pictures
 
@@ -51,6 +52,10 @@ def pictures_are_ffmpegs():
         {"partitioned": True, "reversible": True, "dc_thresholds": False},
     ]
     streams = [random_stream(0, 70, 50, b_vops=True, **tools) for tools in choices]
+    # The longest rows, with every macroblock of one kind: none is coded in the P- or the B-VOP.
+    still = unit(0xB6, "01" + vop_time(2) + "1" + "0" + "000" + "00100" + "001" + "1" * 256)
+    between = unit(0xB6, "10" + vop_time(1) + "1" + "000" + "00100" + "001" + "001")
+    streams.append(random_stream(0, 4096, 16, 1, b_vops=True) + still + between)
     return [our_pictures(stream) == ffmpeg_pictures(stream) for stream in streams]
 
 

@@ -37,7 +37,7 @@ def test_damage_causes_no_stray_access(first_process):
 
 
 def test_code_for_a_generic_processor_gives_the_same_pictures(first_process):
-    assert first_process["exact"] == [True] * 3
+    assert first_process["exact"] == [True] * 4
 
 
 def test_no_kernel_has_a_float_variable(first_process):
