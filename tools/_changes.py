@@ -14,6 +14,7 @@ from typing import Any
 import trio
 
 import flowrt as fr
+from flowrt.actors.mpeg4 import Grain
 from flowrt.apps.mpeg4 import app as mpeg4
 from flowrt.model.graph import flatten
 
@@ -126,8 +127,25 @@ def trivial(capacity: int = 8) -> fr.Network:
     return chain(source, add_one(), add_one(), sink(), capacity=capacity)
 
 
-def decoder(clip: Path, capacity: int | None = None) -> fr.Network:
-    net = mpeg4.network(str(clip), frames=300)
+_FINE = {
+    "decoder.parse.out->decoder.cut.vop": 2,
+    "decoder.cut.out->decoder.dequantise.run": 256,
+    "decoder.dequantise.out->decoder.idct.run": 256,
+    "decoder.idct.out->decoder.motion.run": 512,
+}
+
+
+def decoder(
+    clip: Path,
+    capacity: int | None = None,
+    frames: int | None = 300,
+    grain: Grain = "batch",
+    in_process: str | None = None,
+) -> fr.Network:
+    net = mpeg4.network(str(clip), frames=frames, grain=grain)
+    for vertex in flatten(net).vertices:
+        if vertex.name == in_process:
+            vertex.actor.in_process()
     for part in flatten(net).networks if capacity else []:
         part._connections = [replace(wire, capacity=capacity) for wire in part._connections]
     return net
@@ -151,13 +169,38 @@ class Case:
     lanes_before: int | None = None
 
 
+def fine_decoder(clip: Path, room: int = 1, **options: Any) -> fr.Network:
+    """`room` multiplies the capacities between the parser and motion compensation."""
+    net = decoder(clip, frames=None, grain="macroblock", **options)
+    inner = flatten(net).networks[-1]
+    inner._connections = [
+        replace(wire, capacity=wire.capacity * room) if wire.capacity in _FINE.values() else wire
+        for wire in inner._connections
+    ]
+    return net
+
+
+def study(clip: Path) -> list[Case]:
+    """The cases of docs/study.md."""
+    fine, parse = partial(fine_decoder, clip), "decoder.parse"
+    wider = {name: 16 * capacity for name, capacity in _FINE.items()}
+    return [
+        Case("decoder", "more capacity", fine, {"capacity": wider}, {"room": 16}),
+        Case("decoder", "parse in a process", fine, {"in_process": [parse]}, {"in_process": parse}),
+        Case("decoder", "2 lanes to 1", fine, {"lanes": 1}),
+        Case("decoder", "none", fine),
+    ]
+
+
 def cases(clip: Path) -> list[Case]:
-    video = partial(decoder, clip)
+    video, whole = partial(decoder, clip), partial(decoder, clip, frames=None)
     in_two = {"replicate": {"parse": 2}, "in_process": ["parse"]}
     return [
         Case("decoder", "1 lane to 2", video, {"lanes": 2}, lanes_before=1),
         Case("decoder", "2 lanes to 1", video, {"lanes": 1}),
         Case("decoder", "every capacity 1", video, {"capacity": {"*": 1}}, {"capacity": 1}),
+        Case("decoder, whole clip", "1 lane to 2", whole, {"lanes": 2}, lanes_before=1),
+        Case("decoder, whole clip", "2 lanes to 1", whole, {"lanes": 1}),
         Case("diamond", "right twice as fast", diamond, {"speedup": {"right": 2}}, {"right_ms": 5}),
         Case(
             "diamond", "right replicated x3", diamond, {"replicate": {"right": 3}}, {"replicas": 3}

@@ -1,6 +1,6 @@
-"""Predictions against changes made for real. With 11 rounds it takes about four minutes.
+"""Predictions against changes made for real. With 11 rounds it takes about five minutes.
 
-    python tools/bench_predictions.py CLIP [--rounds N] [--only TEXT]
+    python tools/bench_predictions.py CLIP [--rounds N] [--only TEXT] [--study]
 
 In each round a network is traced, the time with the change is predicted from that trace alone, and
 the changed network runs straight after, so that the machine has little time to drift. The error is
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from _bench import Samples, machine, print_table
-from _changes import Case, cases, place
+from _changes import Case, cases, place, study
 
 import flowrt as fr
 from flowrt import profile
@@ -35,8 +35,10 @@ def main() -> None:
     parser.add_argument("clip", type=Path, help="MPEG-4 video of at least 300 pictures")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--only", default="", help="the cases with this in 'network: change'")
+    parser.add_argument("--study", action="store_true", help="the cases of docs/study.md instead")
     options = parser.parse_args()
-    chosen = [c for c in cases(options.clip) if options.only in f"{c.network}: {c.change}"]
+    every = (study if options.study else cases)(options.clip)
+    chosen = [c for c in every if options.only in f"{c.network}: {c.change}"]
 
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "run.trace")

@@ -25,6 +25,8 @@ SLICE_NS = 1e6
 BACKLOG = 3
 OWED_FOR_NS = 5e6
 CEILING_TOKENS = 1 << 20
+#: A native actor's turn that takes longer is mostly the Python between its region's slices.
+_LONGEST_COMPILED_TURN_NS = 5e3
 
 
 def replay(run: Replay) -> None:
@@ -68,7 +70,10 @@ def _begin_turn(run: Replay, number: int) -> None:
     lane.running, lane.first_ready = lane.first_ready, actor.next_ready
     lane.deadline = math.inf
     make_way(run, number)
-    _spend(lane, actor, actor.turn)
+    if actor.turn > _LONGEST_COMPILED_TURN_NS:
+        lane.holding += actor.turn
+    else:
+        _spend(lane, actor, actor.turn)
 
 
 def _fire(run: Replay, number: int) -> None:
