@@ -85,7 +85,7 @@ class Region:
                 self._driver.parking.wake()
 
     def _run_slice(self, caller: NativeNode, began: int) -> bool:
-        caller.recorder.enter(State.QUEUED, began)  # It is busy only while the loop visits it.
+        """The loop logs each member's own time. The Python around it is the caller's."""
         for node in self._nodes:
             try:
                 node.before_slice()
@@ -94,14 +94,19 @@ class Region:
                 return False
         for channel, ring in self._rings.items():
             ring.record.capacity = channel.capacity
+        caller.recorder.enter(State.QUEUED, clock())
         try:
             is_idle = self._fire(caller, began)
         except Exception as error:
             is_idle, culprit = False, next(n for n in self._nodes if n.member.record.began)
             culprit.member.close_failed_visit(clock())
             self._fail(culprit, error)
+        caller.recorder.cpu.read(ended := clock())  # Now, as the span is entered only later.
+        caller.after_slice()
+        caller.recorder.enter(State.BUSY, ended)
         for node in self._nodes:
-            node.after_slice()
+            if node is not caller:
+                node.after_slice()
         return is_idle
 
     def _fire(self, caller: NativeNode, began: int) -> bool:

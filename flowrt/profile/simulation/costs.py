@@ -67,7 +67,7 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
     off_core = _off_core(busy, burst, own, firings)
     cpu = own - off_core
 
-    waiting = busy.rivalry(busy.cpu * share[busy.actor])
+    waiting = busy.rivalry(busy.cpu * share[busy.actor]) + busy.behind_regions
     waiting += np.maximum(busy.meanwhile(busy.cpu) - (header.machine.cores - 1) * busy.length, 0)
     all_cpu, all_off = by_actor(cpu), by_actor(off_core)
     unexplained = np.maximum(all_off - busy.by_actor(np.minimum(waiting, busy.length)), 0)

@@ -41,7 +41,7 @@ def shares(history: History, bursts: Bursts, is_native: Flags, is_python: Flags)
     by_the_rest = np.zeros(len(seen))
     if len(np.unique(bursts.lane)) > 1:
         overlap += np.array([beside(1.0 * (np.arange(len(share)) == one)) for one in seen]).T
-        by_the_rest = beside(share)
+        by_the_rest = beside(share) + (bursts.by_actor(bursts.behind_regions) / busy)[seen]
     held_rate = np.maximum(held[seen] / probes[seen] - by_the_rest, 0)
     # A loaded machine makes a probe late too.
     long_rate = np.minimum(1 - free[seen] / probes[seen], held_rate)

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from support import native_parts as native
 from support.parts import Collect, chain, dumped, emit, through
 
 import flowrt as fr
+from flowrt.engine.native.node import NativeNode
 from flowrt.engine.run import Run
 from flowrt.trace import history
 from flowrt.trace.events import Console
@@ -201,3 +203,17 @@ def test_no_member_of_a_busy_region_counts_as_asleep():
 def test_a_region_runs_in_a_worker_process():
     parts = native.scale().in_process("region"), native.odd().in_process("region")
     assert through(range(3000), *parts) == [n * 3 % 1001 for n in range(3000) if n * 3 % 1001 % 2]
+
+
+def test_the_python_between_slices_is_a_members_busy_time(monkeypatch):
+    def slowly(node):
+        time.sleep(0.002)
+        pauses.append(node)
+        before_slice(node)
+
+    pauses, before_slice = [], NativeNode.before_slice
+    monkeypatch.setattr(NativeNode, "before_slice", slowly)
+    trace = fr.run(chain(native.count_up(count=100), native.scale(), native.Digest())).trace
+    spans = [actor.spans for actor in history.load(trace).actors]
+    busy_ns = sum((own.end - own.start)[own.state == 0].sum() for own in spans)
+    assert busy_ns >= len(pauses) * 2e6 > 0
