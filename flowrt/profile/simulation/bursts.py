@@ -19,6 +19,8 @@ class Bursts(Intervals):
     shares_gil: Column
     #: For how long the Python between a region's slices held its GIL.
     behind_regions: Floats
+    #: For each actor, its CPU time in that Python.
+    chores: Floats
     actors: int
 
     def by_actor(self, values: Floats) -> Floats:
@@ -59,13 +61,13 @@ def _has_firings(excerpt: Excerpt) -> Flags:
 
 
 def bursts(excerpt: Excerpt, header: Header, is_native: Flags) -> Bursts:
-    """The Python between a region's slices is no burst, but a part of its members' turns."""
+    """The Python between a region's slices is no burst, but a chore of the member that ran it."""
     spans, state = excerpt.spans, excerpt.state
     is_chore = (state == State.BUSY) & is_native[spans.actor] & ~_has_firings(excerpt)
     at = np.flatnonzero((state == State.BUSY) & (spans.end > spans.start) & ~is_chore)
     actor, lane = spans.actor[at], spans.lane[at]
     shares_gil = ~np.isin(spans.lane, header.plan.workers) & header.machine.has_gil
-    chores = excerpt.cpu * (is_chore & shares_gil)
+    holding = excerpt.cpu * (is_chore & shares_gil)
     # Within a region nobody is woken, so a wait for another member is a wait for the lane.
     is_inner = [is_native[own.sender] and is_native[own.receiver] for own in header.channels]
     could_fire = (state == State.QUEUED) | np.array([*is_inner, False])[excerpt.channel]
@@ -80,6 +82,7 @@ def bursts(excerpt: Excerpt, header: Header, is_native: Flags) -> Bursts:
         cpu=excerpt.cpu[at],
         ready=spans.start[ready_from[at]],
         shares_gil=shares_gil[at].astype(np.int64),
-        behind_regions=_falling_in(spans.start[at], spans.end[at], spans, chores) * shares_gil[at],
+        behind_regions=_falling_in(spans.start[at], spans.end[at], spans, holding) * shares_gil[at],
+        chores=np.bincount(spans.actor, excerpt.cpu * is_chore, len(header.actors)).astype(float),
         actors=len(header.actors),
     )

@@ -53,7 +53,8 @@ def overheads(
     payer, switches, woken = _between_bursts(busy, is_native)
     switch = means(payer, switches, TURN_NS)
     return Overheads(
-        firing=np.bincount(rows.actor, gap, actors) / fired,
+        # A replay has no slices, so a region's chores are spread over its firings.
+        firing=(np.bincount(rows.actor, gap, actors) + busy.chores) / fired,
         turn=switch + means(busy.actor, margins, 0),
         warming_up=warming_up,
         waking=_waking((busy.start - busy.ready - switch[busy.actor])[woken]),
@@ -66,15 +67,10 @@ def _between_bursts(busy: Bursts, is_native: Flags) -> tuple[Column, Floats, Col
     at = np.flatnonzero(np.diff(busy.lane[order]) == 0)
     earlier, later = order[at], order[at + 1]
     idle_since, gap = busy.end[earlier], np.maximum(busy.start[later] - busy.end[earlier], 0)
-    # A region that goes on after a gap spent that on its records, whoever had a turn meanwhile.
-    natives = np.flatnonzero(is_native[busy.actor[order]])
-    next_native = order[np.append(natives, 0)[natives.searchsorted(at + 1)]]
-    goes_on = is_native[busy.actor[earlier]] & (busy.ready[next_native] <= idle_since)
-    goes_on &= (busy.lane[next_native] == busy.lane[earlier]) & (busy.end[next_native] > idle_since)
-    had_work = goes_on | (busy.ready[later] <= idle_since)
-    payer = busy.actor[np.where(goes_on, earlier, later)]
-    woken = later[~had_work & (busy.ready[later] < busy.start[later])]
-    return payer[had_work], gap[had_work], woken
+    is_plain = ~(is_native[busy.actor[earlier]] | is_native[busy.actor[later]])  # Or it has chores.
+    had_work = busy.ready[later] <= idle_since
+    woken = later[is_plain & ~had_work & (busy.ready[later] < busy.start[later])]
+    return busy.actor[later[is_plain & had_work]], gap[is_plain & had_work], woken
 
 
 def _openings(
@@ -108,7 +104,7 @@ def _means(
     """Each actor's mean, or where it has few samples everybody's."""
     is_python = ~is_native[actor]
     if is_python.sum() >= _ENOUGH_SAMPLES:
-        if has_rivals:  # A region's long gaps are its bookkeeping, which comes once a slice.
+        if has_rivals:
             most = _OUTLIER * max(float(np.median(samples[is_python])), TURN_NS)
             samples = np.where(is_python, np.minimum(samples, most), samples)
         default = float(samples[is_python].mean())

@@ -25,8 +25,8 @@ SLICE_NS = 1e6
 BACKLOG = 3
 OWED_FOR_NS = 5e6
 CEILING_TOKENS = 1 << 20
-#: A native actor's turn that takes longer is mostly the Python between its region's slices.
-_LONGEST_COMPILED_TURN_NS = 5e3
+#: More overhead than this in a native actor's burst is the Python between its region's slices.
+_LONGEST_COMPILED_NS = 5e3
 
 
 def replay(run: Replay) -> None:
@@ -70,10 +70,7 @@ def _begin_turn(run: Replay, number: int) -> None:
     lane.running, lane.first_ready = lane.first_ready, actor.next_ready
     lane.deadline = math.inf
     make_way(run, number)
-    if actor.turn > _LONGEST_COMPILED_TURN_NS:
-        lane.holding += actor.turn
-    else:
-        _spend(lane, actor, actor.turn)
+    _spend(lane, actor, actor.turn)
 
 
 def _fire(run: Replay, number: int) -> None:
@@ -121,7 +118,7 @@ def _fire(run: Replay, number: int) -> None:
 
 
 def _spend(lane: Record, actor: Record, cost: float) -> None:
-    if actor.is_native:
+    if actor.is_native and cost < _LONGEST_COMPILED_NS:
         lane.released += cost
     else:
         lane.holding += cost
