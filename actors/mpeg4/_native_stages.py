@@ -34,11 +34,11 @@ class Cut(fr.Actor, native=True):
 
     @fr.action(guard=lambda self: self._number < len(self._macroblocks))
     def resume(self) -> None:
-        length = self._vops[0]["columns"] if self._into_rows else 1
+        length = int(self._vops[0]["columns"]) if self._into_rows else 1
         macroblocks = self._macroblocks[self._number : self._number + length]
         count = 0
         for macroblock in macroblocks:
-            count += macroblock["block_count"]
+            count += int(macroblock["block_count"])  # Uncompiled, a byte would overflow.
         blocks = self._blocks[self._used : self._used + count]
         self.out.put(Run(self._vops, macroblocks, blocks, self._number))
         self._number += length
@@ -94,5 +94,5 @@ class Motion(fr.Actor, native=True):
         self._newer = or_grey(references.newer, shape)
         frame = np.empty(shape, np.uint8)
         self._frames = frame, frame, frame, frame, frame, frame, frame, frame
-        self._remaining = vop["columns"] * vop["rows"]
+        self._remaining = int(vop["columns"]) * int(vop["rows"])
         self.resume(run)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 from support.mpeg4_writer import random_short_stream, random_stream
+from support.parts import Collect, chain
 from support.video import (
     assert_same_pictures,
     decode_file,
@@ -15,6 +16,7 @@ from support.video import (
     run_chain,
 )
 
+import flowrt as fr
 from flowrt.actors.mpeg4 import decoder
 
 ENCODER_FLAGS = ["+mv4", "+aic", "+qpel", "+ildct", "+ilme"]
@@ -108,6 +110,14 @@ def test_estimates_of_complexity_change_no_picture():
 def test_every_grain_and_lane_count_gives_the_same_pictures(grain, lanes):
     stream = random_stream(0, 70, 50, b_vops=True, interlaced=True, warping_points=1)
     assert_decodes_like_ffmpeg(stream, grain=grain, lanes=lanes)
+
+
+@pytest.mark.parametrize("grain", ["row", "macroblock"])
+def test_the_fine_grains_give_the_same_pictures_uncompiled(grain):
+    stream, sink = encode(176, 144, 3, bf=1), Collect()
+    net = chain(feed(tokens=[stream]), decoder(grain=grain), sink)
+    fr.run(net, native=False, trace=False)
+    assert_same_pictures(sink.items, ffmpeg_pictures(stream))
 
 
 @pytest.mark.parametrize("grain", ["batch", "macroblock"])
