@@ -38,9 +38,12 @@ class FarReceiver(_StandIn):
     def wake(self) -> None:
         channel = self._channel
         with self._lock:
+            # The sender may go on meanwhile: so the flag first, then the end, then the tokens.
+            channel.tokens_awaited, is_ended = 1, channel.ended
             if channel.edge.drop:  # It is the far side that drops.
                 channel.lacks_tokens(channel.held)
-            fresh = range(min(self._in_flight, len(channel.tokens)), len(channel.tokens))
+            held = len(channel.tokens)
+            fresh = range(min(self._in_flight, held), held)
             try:
                 parcels = [self._link.pack(channel.tokens[at]) for at in fresh]
             except Exception as error:  # Not raised, since whoever woke us may not be the sender.
@@ -53,9 +56,9 @@ class FarReceiver(_StandIn):
                 channel.tokens[at] = None
             if channel.edge.drop:
                 channel.tokens.clear()
-            self._in_flight, channel.tokens_awaited = len(channel.tokens), 1
+            self._in_flight = 0 if channel.edge.drop else held
             if not channel.closed:
-                self._link.post("tokens", channel.index, parcels, channel.ended)
+                self._link.post("tokens", channel.index, parcels, is_ended)
 
     def handle(self, message: Message) -> None:
         _, _, freed, is_closed = message
