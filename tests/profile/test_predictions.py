@@ -51,7 +51,9 @@ def test_the_search_pairs_the_lighter_actors_and_uses_no_lane_in_vain(clock):
 
 
 def test_replicas_are_predicted_as_the_engine_runs_them(clock):
-    one, two, four = (diamond(clock, replicas=count) for count in (1, 2, 4))
+    # Replicas that end at one instant race for the next job, so real runs differ by up to a job.
+    # The run is long enough for that to be well within the tolerance.
+    one, two, four = (diamond(clock, replicas=count, count=100) for count in (1, 2, 4))
     for traced, count, real in ((one, 2, two), (two, 4, four), (four, 1, one)):
         seats = {name: actor.lane for name, actor in real.summary.actors.items()}
         found = predict(traced, replicate={"right": count}, placement=seats)

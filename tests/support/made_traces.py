@@ -40,9 +40,9 @@ def join(a, b, *, clock) -> None:
     clock.spend(2 * MS)
 
 
-def diamond(clock, *, lanes=4, replicas=1, pure=True):
-    """Twenty numbers go down a path of 4 ms and one of 10 ms, to a join of 2 ms."""
-    net, source, end = fr.Network(), numbers(count=20), join(clock=clock)
+def diamond(clock, *, lanes=4, replicas=1, pure=True, count=20):
+    """Numbers go down a path of 4 ms and one of 10 ms, to a join of 2 ms."""
+    net, source, end = fr.Network(), numbers(count=count), join(clock=clock)
     right = spending(clock, "right", 10, pure=pure).replicated(replicas)
     net.connect(source.on_lane(0), spending(clock, "left", 4, pure=pure).on_lane(1), end.a)
     net.connect(source, right.on_lane(3), end.on_lane(2).b)
