@@ -7,10 +7,14 @@ from flowrt.trace import columns
 from flowrt.trace.records import (
     Chunk,
     Closed,
+    DeviceWork,
     Dropped,
+    Event,
     Header,
     Record,
     Resized,
+    Standing,
+    Still,
     Touched,
     Trimmed,
 )
@@ -21,6 +25,7 @@ class CarryOver:
 
     def __init__(self) -> None:
         self._header: list[Header] = []
+        self._until = 0
         self._dropped: list[int] = []
         self._chunks: dict[int, Chunk] = {}
         self._samples: dict[int, defaultdict[int, list[dict[str, int]]]] = {}
@@ -28,6 +33,7 @@ class CarryOver:
         self._latest: dict[tuple[object, ...], Record] = {}
 
     def note(self, record: Record) -> None:
+        self._until = max(self._until, _until(record))
         match record:
             case Chunk():
                 self._chunks[record.actor] = dataclasses.replace(record, columns=b"")
@@ -44,10 +50,11 @@ class CarryOver:
             case Header():
                 self._header, self._dropped = [record], [0] * len(record.channels)
 
-    def opening(self, time: int) -> list[Record]:
-        """Records to stand for all that were noted, which tell of nothing after `time`."""
+    def opening(self, now: int = 0) -> list[Record]:
+        """Records to stand for all that were noted. The rest begins after them, or at `now`."""
+        trimmed = Trimmed(max(now, self._until), list(self._dropped))
         chunks = map(self._emptied, self._chunks.values())
-        return [*self._header, Trimmed(time, list(self._dropped)), *chunks, *self._latest.values()]
+        return [*self._header, trimmed, *chunks, *self._latest.values()]
 
     def _emptied(self, last: Chunk) -> Chunk:
         """A chunk of no firings that follows `last`."""
@@ -66,3 +73,17 @@ class CarryOver:
             samples=[list(samples[port]) for port in range(outputs)] if samples else [],
             after=last.after,
         )
+
+
+def _until(record: Record) -> int:
+    """The earliest time at which a window can begin without this record."""
+    match record:
+        case Chunk(after=Standing(time=time)) | Trimmed(time) | Still(time):
+            return time
+        case Dropped(time) | Resized(time):
+            return time
+        case Event(time):
+            return time + 1  # One at a window's very start is in it.
+        case DeviceWork():
+            return max(map(sum, zip(record.start, record.duration, strict=True)), default=0)
+    return 0

@@ -38,13 +38,10 @@ def newest_records(trace: list[Record]) -> list[Record]:
     if lengths.sum() <= (most if is_trimmed else chunks.MOST_ROWS):
         return trace
     first = len(trace) - int(lengths[::-1].cumsum().searchsorted(most, side="right"))
-    carry_over, time = CarryOver(), 0
+    carry_over = CarryOver()
     for record in trace[:first]:
         carry_over.note(record)
-        match record:
-            case records.Trimmed(time=at) | Chunk(after=records.Standing(time=at)):
-                time = max(time, at)
-    return [*carry_over.opening(time), *trace[first:]]
+    return [*carry_over.opening(), *trace[first:]]
 
 
 def beginning(actors: list["ActorHistory"], trimmed_at: int | None, settled: int) -> int | None:

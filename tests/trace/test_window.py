@@ -6,6 +6,7 @@ import json
 import os
 import random
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from support.parts import Collect, chain, dumped, emit, same
 import flowrt as fr
 from flowrt import profile
 from flowrt.cli.main import main
-from flowrt.trace import chunks, device_work, folder, history, reader, records
+from flowrt.trace import chunks, device_work, folder, history, reader, records, window
 from flowrt.trace.encoding import FIRST_VALUE, encode
 from flowrt.trace.file import TraceFile
 
@@ -163,6 +164,27 @@ def test_of_more_than_can_be_read_the_newest_part_is(limit, monkeypatch):
     if limit == "MOST_FIRINGS":
         assert firings_of(WHOLE) <= firings // 5
     check_against_whole(dumped(WHOLE), whole)
+
+
+@pytest.mark.parametrize(
+    ("lost", "start"),
+    [
+        (records.Event(500, "info", "late", None, None, {}), 501),
+        (records.Dropped(500, 0, [0]), 500),
+        (records.Resized(500, 0, 2), 500),
+        (records.Still(500, [0]), 500),
+        (records.DeviceWork(0, "kernel", "k", [0, 0], [100, 200], [400, 50], [8, 8]), 500),
+    ],
+)
+def test_a_window_begins_after_all_that_was_lost(lost, start, monkeypatch):
+    """Chunks are written late and seldom, so other records can tell of later times."""
+    header, *rest = reader.read(Path(__file__).with_name("samples") / "trimmed.trace")
+    chunk = next(own for own in rest if isinstance(own, records.Chunk))
+    chunk = replace(chunk, length=100, after=replace(chunk.after, time=400))
+    monkeypatch.setattr(chunks, "MOST_ROWS", 99)
+    # The last is too long to be kept, and so takes the others with it.
+    _, trimmed, *_ = window.newest_records([header, chunk, lost, chunk])
+    assert trimmed.time == start
 
 
 def trim(whole, time):
