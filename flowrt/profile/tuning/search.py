@@ -12,6 +12,7 @@ from rich.filesize import decimal
 
 from flowrt.errors import InputError
 from flowrt.profile.simulation import backend, placement, spreading
+from flowrt.profile.simulation.caches import CACHED_BYTES
 from flowrt.profile.simulation.change import Change, changed, seated
 from flowrt.profile.simulation.clusters import MOST_NODES
 from flowrt.profile.simulation.model import Model
@@ -34,8 +35,8 @@ _DOUBT = 1.15
 _LONG_SHOT = 2.2
 #: What it takes to earn a place in a plan: more lanes than cores, or more capacity.
 _WORTH_IT = 0.99
-#: Channels that held less than this fit in the caches already, and gain nothing by shrinking.
-_CACHE_BYTES = 4 << 20
+#: Channels that held less than this fit in the caches with ease, and gain nothing by shrinking.
+_SNUG_BYTES = CACHED_BYTES // 2
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ class _Search:
             for at, layout in enumerate(layouts)
         ]
         changes = self._shortlist(changes)
-        if changes and self._held > _CACHE_BYTES:
+        if changes and self._held > _SNUG_BYTES:
             changes += [own for own in self._lean(changes[0], curve) if own not in changes]
         unchanged = self._with(Change(), self._fitted(channels.traced, curve))
         return Found(
@@ -220,7 +221,7 @@ class _Search:
             sizing = Sizing(channels, self._model(layout), self._by(0.5))
             lean = sizing.at_full_speed(channels.least.capacities)
             if 2 * lean.bytes < self._held and lean.wall < _LONG_SHOT * curve[-1].wall:
-                capacities = channels.restored(lean.capacities, lean.bytes + _CACHE_BYTES / 8)
+                capacities = channels.restored(lean.capacities, lean.bytes + _SNUG_BYTES / 8)
                 yield self._with(layout, self._fitted(capacities, curve))
 
     def _room(self, point: Point) -> Room:
