@@ -2,8 +2,11 @@
 
 Tokens wait in `_waiting`, under a lock, until the receiver asks for them. So one that is being read
 takes no room and is never dropped, and a channel of one always holds the latest.
+
+At a border between processes both sides drop, so tokens keep their numbers as they cross.
 """
 
+import itertools
 import threading
 from collections import deque
 from collections.abc import Iterable
@@ -19,23 +22,29 @@ class LossyChannel(Channel):
         self._lock = threading.Lock()
         #: (number, token)
         self._waiting: deque[tuple[int, Any]] = deque()
-        self._sent = 0
+        self._numbers = itertools.count()
         #: The numbers of the last few tokens that the receiver asked for.
         self._asked: deque[int] = deque(maxlen=self.edge.take)
-        #: False on the sender's side of a border between processes.
-        self.drops_here = True
 
     @property
     def held(self) -> int:
         return super().held + len(self._waiting)
 
     def deliver(self, tokens: Iterable[Any], *, more_follow: bool = False) -> None:
+        self.deliver_numbered((next(self._numbers), token) for token in tokens)
+
+    def deliver_numbered(self, numbered: Iterable[tuple[int, Any]]) -> None:
         with self._lock:
-            for token in tokens:
-                self._waiting.append((self._sent, token))
-                self._sent += 1
+            self._waiting.extend(numbered)
             self._trim()
         self.tell_receiver()
+
+    def take_waiting(self) -> tuple[list[int], list[Any]]:
+        """The numbers, and the tokens, to be carried over a border."""
+        with self._lock:
+            waiting = list(self._waiting)
+            self._waiting.clear()
+        return [number for number, _ in waiting], [token for _, token in waiting]
 
     def refresh(self) -> None:
         """Between firings: tokens that were asked for, and then not read, may be dropped again."""
@@ -64,7 +73,7 @@ class LossyChannel(Channel):
 
     def _trim(self) -> None:
         excess = len(self._waiting) - self.capacity
-        if excess > 0 and self.drops_here:
+        if excess > 0:
             drop = self._waiting.popleft if self.edge.drop == "oldest" else self._waiting.pop
             numbers = [drop()[0] for _ in range(excess)]
             self._writer.write(Dropped(self._writer.now(), self.index, numbers))

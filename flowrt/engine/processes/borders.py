@@ -28,7 +28,7 @@ class _StandIn:
     @property
     def is_pressing(self) -> bool:
         """Whether the far side has yet to hear of a good part of the channel's tokens or room."""
-        return 3 * abs(len(self.channel.tokens) - self._unfreed) >= self.channel.capacity
+        return 3 * abs(self.channel.held - self._unfreed) >= self.channel.capacity
 
     def wake(self) -> None:
         self._link.when_ready(self._post)
@@ -51,8 +51,9 @@ class FarReceiver(_StandIn):
         #: If set, tokens stay in their places, to be sent again, until `free` is called.
         self.keeps_tokens = False
         channel.receiver, channel.tokens_awaited = self, 1
-        if isinstance(channel, LossyChannel):
-            channel.drops_here = False
+        if isinstance(channel, LossyChannel):  # It keeps no places, as its sender never waits.
+            channel.tokens.clear()
+            self._unfreed = 0
 
     def handle(self, freed: int, is_closed: bool) -> None:
         if self.keeps_tokens:
@@ -89,21 +90,21 @@ class FarReceiver(_StandIn):
             channel.tokens_awaited, is_ended = 1, channel.ended
             if channel.closed:
                 return
-            if channel.edge.drop:  # It is the far side that drops.
-                channel.lacks_tokens(channel.held)
             fresh = range(min(self._unfreed, len(queue)), len(queue))
             try:
-                parcel = self._link.pack([queue[at] for at in fresh])
+                if isinstance(channel, LossyChannel):
+                    numbers, tokens = channel.take_waiting()
+                else:
+                    numbers, tokens = [], [queue[at] for at in fresh]
+                parcel = self._link.pack(tokens)
                 for at in () if self.keeps_tokens else fresh:
                     queue[at] = None
             except Exception as error:
                 if not channel.closed:  # Or else the sender has just let go of them.
                     self._fail(f"cannot cross to another process, as it cannot be pickled: {error}")
                 return
-            if channel.edge.drop:
-                queue.clear()
-            self._unfreed = 0 if channel.edge.drop else fresh.stop
-            self._link.post("tokens", channel.index, parcel, is_ended)
+            self._unfreed = fresh.stop
+            self._link.post("tokens", channel.index, parcel, numbers, is_ended)
 
 
 class FarSender(_StandIn):
@@ -113,7 +114,8 @@ class FarSender(_StandIn):
         self.on_arrival: Callable[[list[Any]], None] = lambda tokens: None
         channel.sender, channel.low_water = self, sys.maxsize
 
-    def handle(self, parcel: Any, is_ended: bool) -> None:
+    def handle(self, parcel: Any, numbers: list[int], is_ended: bool) -> None:
+        """Only the tokens of a lossy channel come with `numbers`."""
         channel = self.channel
         if channel.ended:  # A replacement says it again.
             return
@@ -129,7 +131,10 @@ class FarSender(_StandIn):
         self.on_arrival(tokens)
         with self._lock:
             self._unfreed += len(tokens)
-            channel.deliver(tokens)
+            if isinstance(channel, LossyChannel):
+                channel.deliver_numbered(zip(numbers, tokens, strict=True))
+            else:
+                channel.deliver(tokens)
         if is_ended:
             channel.end()
 
