@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from flowrt.engine.api import run, run_async
     from flowrt.engine.bridges.asyncio_host import on_asyncio
     from flowrt.engine.bridges.inbox import Inbox
-    from flowrt.engine.bridges.mailbox import Closed
+    from flowrt.engine.bridges.mailbox import InboxClosed
     from flowrt.engine.bridges.stream import Stream
     from flowrt.engine.devices.device import Device, device
     from flowrt.engine.outcome import Result
     from flowrt.engine.pool import Pool
-    from flowrt.engine.status import progress, summarise
+    from flowrt.engine.status import add_summary, progress
     from flowrt.errors import ActorError, Deadlock, Error, InputError, NetworkError, OutputError
     from flowrt.model.actor import Actor
     from flowrt.model.function import actor
@@ -36,13 +36,13 @@ __version__ = VERSION
 __all__ = [
     "Actor",
     "ActorError",
-    "Closed",
     "Deadlock",
     "Device",
     "Error",
     "Failure",
     "In",
     "Inbox",
+    "InboxClosed",
     "InputError",
     "Network",
     "NetworkError",
@@ -54,24 +54,24 @@ __all__ = [
     "Timer",
     "action",
     "actor",
+    "add_summary",
     "device",
     "on_asyncio",
     "progress",
     "run",
     "run_async",
-    "summarise",
 ]
 
 _HOMES = {
     "engine.api": ["run", "run_async"],
     "engine.bridges.asyncio_host": ["on_asyncio"],
     "engine.bridges.inbox": ["Inbox"],
-    "engine.bridges.mailbox": ["Closed"],
+    "engine.bridges.mailbox": ["InboxClosed"],
     "engine.bridges.stream": ["Stream"],
     "engine.devices.device": ["Device", "device"],
     "engine.outcome": ["Result"],
     "engine.pool": ["Pool"],
-    "engine.status": ["progress", "summarise"],
+    "engine.status": ["add_summary", "progress"],
     "errors": ["ActorError", "Deadlock", "Error", "InputError", "NetworkError", "OutputError"],
     "model.actor": ["Actor"],
     "model.function": ["actor"],

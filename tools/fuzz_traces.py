@@ -80,11 +80,11 @@ def _uses(
     header = trace.history.header
     actor = choose.choice(header.actors).name
     part = choose.choice([*header.actors, *header.channels]).name
-    start, end = trace.history.window
+    start, end = trace.history.extent
     window = choose.choice([{}, {"start": (end - start) / 3e9, "end": (end - start + 1) / 2e9}])
     changes = [
         *({"speedup": [f"{actor}=2"]}, {"replicate": [f"{actor}=3"]}, {"in_process": [actor]}),
-        *({"lanes": 3}, {"capacity": ["1"]}, {"device": "t4"}),
+        *({"lanes": 3}, {"capacity": ["1"]}, {"gpu": "t4"}),
     ]
     as_json = choose.random() < 0.5
 

@@ -8,5 +8,5 @@ python -m pytest -q --hardware -m "cuda or hardware" || status=1
 python tools/bench_pixels.py gpu || status=1
 python -m flowrt bench --device cuda || status=1
 python -m flowrt bench study --device cuda || status=1
-python -m flowrt bench device || status=1
+python -m flowrt bench gpu || status=1
 exit $status

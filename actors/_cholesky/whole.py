@@ -37,7 +37,7 @@ def verify(factored: Values, *, original: Values, label: str, method: str) -> Va
             "If rounding has done that, add a little to the diagonal."
         )
     lower, size = np.tril(factored), len(factored)
-    fr.summarise(
+    fr.add_summary(
         f"{size:,} x {size:,}, {method}: the residual |A - L L'| / |A| is "
         f"{_residual(original, lower):.1e}"
     )

@@ -43,4 +43,4 @@ class Verify(fr.Actor):
     def finish(self) -> None:
         if self._seen == PASSES * self._shape.planes * self._shape.results:
             middle = (self._shape.channels + 1) / 2
-            fr.summarise(f"Verified: the passes gave 1, {middle:g} and {middle:g}, twice over")
+            fr.add_summary(f"Verified: the passes gave 1, {middle:g} and {middle:g}, twice over")

@@ -53,4 +53,4 @@ class Count(fr.Actor):
         self.out.put(medians)
 
     def finish(self) -> None:
-        fr.summarise(f"{self._seen // self._results:,} x {self._results:,} medians")
+        fr.add_summary(f"{self._seen // self._results:,} x {self._results:,} medians")

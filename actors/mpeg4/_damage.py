@@ -45,7 +45,7 @@ class DamageLog:
     def conclude(self) -> None:
         self._report(self._pictures - 1, self._waiting)
         if self._count > 1:
-            fr.summarise(f"{self._count:,} faults in all, which --log-level debug lists")
+            fr.add_summary(f"{self._count:,} faults in all, which --log-level debug lists")
 
     def _report(self, picture: int, fault: str) -> None:
         if not fault:

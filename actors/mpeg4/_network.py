@@ -11,7 +11,7 @@ from flowrt.actors.mpeg4._headers import Headers
 from flowrt.actors.mpeg4._idct import idct
 from flowrt.actors.mpeg4._motion import half_sample_motion
 from flowrt.actors.mpeg4._parse import parse_combined_vops
-from flowrt.actors.mpeg4._parser import Parse
+from flowrt.actors.mpeg4._parse_actor import Parse
 from flowrt.actors.mpeg4._seek import Seek
 from flowrt.actors.mpeg4._split import Split, find_start_codes
 from flowrt.actors.mpeg4._stages import Dequantise, Idct, Motion

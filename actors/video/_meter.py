@@ -50,4 +50,4 @@ class Meter(fr.Actor):
         if self._began is not None and self._count:
             speed = self._count / (time.perf_counter() - self._began)
             noun = "picture" if self._count == 1 else "pictures"
-            fr.summarise(f"{self._count:,} {noun} of {self._size}, {speed:,.0f} a second")
+            fr.add_summary(f"{self._count:,} {noun} of {self._size}, {speed:,.0f} a second")

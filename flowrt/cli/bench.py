@@ -29,7 +29,7 @@ Lanes = Annotated[
 ]
 
 commands = parser.make(
-    "bench", usage="Usage: flowrt bench [APP]... | study | device | cache [OPTIONS]"
+    "bench", usage="Usage: flowrt bench [APP]... | study | gpu | cache [OPTIONS]"
 )
 
 
@@ -119,9 +119,9 @@ def study(
     )
 
 
-@commands.command(name="device")
-def describe_device(*, output: File = None) -> None:
-    """Measure this machine's GPU, for `flowrt profile --device FILE` on any machine.
+@commands.command(name="gpu")
+def describe_gpu(*, output: File = None) -> None:
+    """Measure this machine's GPU, for `flowrt profile --gpu FILE` on any machine.
 
     Args:
         output: The JSON file to write. By default, standard output.
@@ -142,7 +142,7 @@ def describe_device(*, output: File = None) -> None:
         print(text)
     else:
         _write(output, text)
-        report.say(f"Next:  flowrt profile --device {output}", level="info")
+        report.say(f"Next:  flowrt profile --gpu {output}", level="info")
 
 
 @commands.command(name="cache")
@@ -192,7 +192,7 @@ def _chosen(words: Sequence[str]) -> list[str]:
         found = [name for name in known if path in (name, *name.split("/"))]
         if not found:
             parts = dict.fromkeys(part for name in known for part in name.split("/"))
-            hint = suggestion(Path(word).name, [*parts, "study", "device", "cache"])
+            hint = suggestion(Path(word).name, [*parts, "study", "gpu", "cache"])
             raise InputError(f"There is no bundled app {word}. {hint}")
         chosen += found
     return list(dict.fromkeys(chosen or known))

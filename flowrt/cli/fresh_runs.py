@@ -14,7 +14,7 @@ from typing import IO
 from flowrt import plans
 from flowrt.errors import InputError
 from flowrt.profile.tuning.tuner import Ran, RunFailed
-from flowrt.trace import history, reader, records
+from flowrt.trace import assembly, reader, records
 
 #: A run is stopped after so many times the usual, and so many seconds in which it may compile.
 _PATIENCE, _COMPILING_S = 4, 10
@@ -54,7 +54,7 @@ class FreshRuns:
         if status:
             message = message.removesuffix(f"Trace: {trace}").rstrip()  # That is not kept.
             raise RunFailed(message or f"The app ended with status {status}.", max(status, 1))
-        first, last = history.load_whole(trace).window
+        first, last = assembly.load_whole(trace).extent
         self._lengths.append(time.monotonic() - began)
         return Ran((last - first) / 1e9, trace)
 

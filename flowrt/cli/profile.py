@@ -41,7 +41,7 @@ def profile(
     cores: Annotated[int | None, shown_as("N"), _CHANGE] = None,
     nodes: Annotated[int | None, shown_as("N"), _CHANGE] = None,
     link: Annotated[str | None, shown_as("SPEED"), _CHANGE] = None,
-    device: Annotated[str | None, shown_as("GPU"), _CHANGE] = None,
+    gpu: Annotated[str | None, shown_as("GPU"), _CHANGE] = None,
 ) -> None:
     """Say what limits a run, why, and what a change would gain.
 
@@ -66,8 +66,8 @@ def profile(
         nodes: So many machines under Ray, this one included, each with --cores.
         link: Between the nodes: a bandwidth, a latency or both. By default as a run on Ray
             measured it, or else 10Gbit,200us.
-        device: Estimate whether this GPU would pay: t4, l4, rtx4090, a100 or h100, or a file from
-            `flowrt bench device`.
+        gpu: Estimate whether this GPU would pay: t4, l4, rtx4090, a100 or h100, or a file from
+            `flowrt bench gpu`.
     """
     from flowrt import typeset
     from flowrt.profile import load, terminal, verdict
@@ -87,14 +87,14 @@ def profile(
     run, width = load(trace), report.width()
     answers = [
         *_what_if(run, change, width),
-        *([] if device is None else [_offloading(run, device, width)]),
+        *([] if gpu is None else [_offloading(run, gpu, width)]),
         *([_course(run)] if over_time else []),
         *_questions(run, dependencies, latency, latency_at or [], lineage, width),
     ]
     if html is not None:
         from flowrt.profile.html import write_html
 
-        write_html(run, html, detail_at=detail_at, device=device)
+        write_html(run, html, detail_at=detail_at, gpu=gpu)
     if json:
         figures = _plain(run.summary) | {"verdict": _plain(verdict.verdict(run))}
         for keys, _ in answers:
@@ -122,10 +122,10 @@ def _what_if(run: "Trace", change: dict[str, Any], width: int) -> Iterator[_Answ
         yield keys, [answers.prediction(found, width)]
 
 
-def _offloading(run: "Trace", device: str, width: int) -> _Answer:
+def _offloading(run: "Trace", gpu: str, width: int) -> _Answer:
     from flowrt.profile.offload import estimate, wording
 
-    found = estimate(run, device)
+    found = estimate(run, gpu)
     return {"offload_estimate": found}, wording.paragraphs(found, width)
 
 

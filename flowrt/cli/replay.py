@@ -16,7 +16,7 @@ from flowrt.errors import ActorError, InputError, suggestion
 from flowrt.model.checks import checked_graph
 from flowrt.model.graph import Vertex
 from flowrt.text import plural, printable
-from flowrt.trace import captured, events, folder, history
+from flowrt.trace import assembly, captured, events, folder
 from flowrt.trace.captured import Step
 from flowrt.trace.history import History
 
@@ -56,7 +56,7 @@ def replay(
     from bdb import BdbQuit
 
     path = folder.newest() if trace == folder.FOLDER else trace
-    run = history.load(path)
+    run = assembly.load(path)
     console, status = events.Console("info"), 0
     events.default = events.Scope(console, actor=actor)
     try:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from flowrt.cli import pairs, parser, report
 from flowrt.cli.parser import Flag, Seconds, shown_as
-from flowrt.trace import folder, history
+from flowrt.trace import assembly, folder
 from flowrt.trace.dump import events
 
 _What = Literal["network", "firings", "tokens", "states", "gpu", "actors", "channels"]
@@ -22,7 +22,7 @@ def dump(trace: Path | None = None, /) -> None:
         trace: By default, the newest in .flowrt/.
     """
     encode = json.JSONEncoder(default=repr, skipkeys=True).encode
-    for event in events(history.load(trace or folder.newest())):
+    for event in events(assembly.load(trace or folder.newest())):
         print(encode(event))
 
 

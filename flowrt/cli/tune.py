@@ -15,6 +15,7 @@ from flowrt.cli import loading, parser, report
 from flowrt.cli.parser import AppArgument, File, Flag, Help, shown_as
 from flowrt.engine.devices.choice import Choice, what_is_missing
 from flowrt.errors import InputError
+from flowrt.plans import MOST_LANES
 from flowrt.trace.reader import is_trace
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def tune(
     *arguments: AppArgument,
     save_plan: File = None,
     lanes: Annotated[
-        int | None, shown_as("N"), Parameter(validator=validators.Number(gte=1, lte=1024))
+        int | None, shown_as("N"), Parameter(validator=validators.Number(gte=1, lte=MOST_LANES))
     ] = None,
     memory: Annotated[str | None, shown_as("SIZE")] = None,
     time_limit: Annotated[
@@ -59,7 +60,7 @@ def tune(
         time_limit: How long tuning may take.
         plan: Begin from this plan.
         device: Where actors run that have a choice. By default the GPU is tried, if there is one.
-        gpu: The card to estimate for, as for `flowrt profile --device`.
+        gpu: The card to estimate for, as for `flowrt profile --gpu`.
         ray: Run the app on Ray, as `flowrt run` does, and plan for that cluster.
         nodes: From a trace, plan for so many machines under Ray, this one included.
         cores: From a trace, plan for so many cores on each machine.

@@ -32,7 +32,7 @@ class Result:
     trace: Path | None
     #: Tokens that were left unread, by channel.
     leftovers: dict[str, int]
-    #: The lines that actors gave to `fr.summarise`.
+    #: The lines that actors gave to `fr.add_summary`.
     summary: tuple[str, ...]
 
 

@@ -170,8 +170,7 @@ class Run(Troupe):
 
     def _set_out(self, host: int | None) -> Lane | None:
         """Open the trace. Start the workers, and every lane but `host`, which is returned."""
-        self.trace, file = folder.create(self._trace_target)
-        self.writer.open(file, self._trace_limit)
+        self.trace = folder.begin(self._trace_target, self.writer, self._trace_limit)
         header = outcome.header(self.topology, self.placement, self.devices, self.writer.now())
         self.writer.write(self._on_ray.described(header) if self._on_ray else header)
         self.writer.flush()

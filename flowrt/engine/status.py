@@ -22,7 +22,7 @@ def progress(task: str, done: float, total: float | None = None) -> None:
         status.progress[task] = done, total
 
 
-def summarise(line: str) -> None:
+def add_summary(line: str) -> None:
     """Add a line to the summary that ends the run, and to `Result.summary`."""
     if status := current.get():
         status.summary.append(line)

@@ -4,8 +4,8 @@ from flowrt import digraph
 from flowrt.profile import nodes
 from flowrt.profile.analyses import usage
 from flowrt.profile.analyses.summary import Profile
+from flowrt.profile.naming import original
 from flowrt.profile.simulation.advice import Advice
-from flowrt.profile.simulation.change import original
 from flowrt.profile.simulation.simulator import SATURATED, THE_GIL, Simulator, crowded
 from flowrt.text import few, listing, plural
 from flowrt.trace.history import ActorHistory, History
@@ -46,7 +46,7 @@ def deadlock(history: History) -> str:
     for index, actor in enumerate(history.actors):
         spans = actor.spans
         is_stuck = (spans.state == State.STARVED) | (spans.state == State.BLOCKED)
-        for at in (is_stuck & (spans.channel >= 0) & (spans.end > history.window[1])).nonzero()[0]:
+        for at in (is_stuck & (spans.channel >= 0) & (spans.end > history.extent[1])).nonzero()[0]:
             channel = history.channels[spans.channel[at]].info
             is_starved = spans.state[at] == State.STARVED
             other, what = (channel.sender, "a token") if is_starved else (channel.receiver, "room")
@@ -110,7 +110,7 @@ def _actor(profile: Profile, name: str, history: History) -> str | None:
 
 def _timer(profile: Profile, history: History) -> str | None:
     def on_timer(actor: ActorHistory) -> float:
-        return usage.seconds_in(State.TIMER, actor, history.window) / profile.wall_s
+        return usage.seconds_in(State.TIMER, actor, history.extent) / profile.wall_s
 
     # A timer that ticks beside the real work is not on the path.
     if profile.path_waits_s.get("actor", 0) < profile.wall_s / 2:
@@ -197,7 +197,7 @@ def _held_up(name: str, profile: Profile, history: History) -> str:
             if cause.info.name == name and waiter is not cause:
                 spans = waiter.spans
                 on_it = (spans.channel == index) & (spans.state == state)
-                waited = usage.span_seconds(waiter, history.window)[on_it].sum()
+                waited = usage.span_seconds(waiter, history.extent)[on_it].sum()
                 waits.append((waited, f", and {waiter.info.name} is {state.name.lower()} by it"))
     waited, clause = max(waits, default=(0, ""))
     return clause if waited >= _NOTABLE * profile.wall_s else ""

@@ -123,7 +123,8 @@ def _notes(profile: Profile) -> Iterator[str]:
             f"Firings are too small to pay for their scheduling in {few(small)}: batch tokens "
             "with take= and give=, merge actors, or try native=True."
         )
-    if (averaged := sum(actor.averaged for actor in profile.actors.values())) > profile.firings / 2:
+    averaged = sum(actor.averaged_firings for actor in profile.actors.values())
+    if averaged > profile.firings / 2:
         yield f"Timed by their burst's average: {plural(averaged, 'brief firing')}."
 
 

@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from flowrt.errors import InputError, suggestion
 from flowrt.profile.analyses import causes, summary
 from flowrt.profile.graph import causation, paths
-from flowrt.trace import folder, history
+from flowrt.profile.naming import unknown
+from flowrt.trace import assembly, folder
 from flowrt.trace.history import History
 
 
@@ -46,7 +46,7 @@ def load(trace: Source = None) -> Trace:
     if isinstance(trace, Trace):
         return trace
     path = folder.newest() if trace is None else Path(trace)
-    return Trace(history.load(path), path)
+    return Trace(assembly.load(path), path)
 
 
 def summarise(trace: Source = None) -> summary.Profile:
@@ -59,12 +59,3 @@ def position(history: History, actor: str) -> int:
     if actor not in names:
         raise unknown("actor", actor, names)
     return names.index(actor)
-
-
-def unknown(kind: str, name: str, names: list[str]) -> InputError:
-    merger = f"{name}.merge"  # What a replicated actor sends comes from there.
-    meant = merger if merger in names else name
-    hint = suggestion(meant, names, if_many="`flowrt profile --json` lists them.")
-    if kind == "channel" and "->" not in name:  # A shell takes the arrow for a redirection.
-        hint += " In a shell, put it in quotes."
-    return InputError(f"The trace has no {kind} {name!r}. {hint}")

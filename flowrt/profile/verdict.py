@@ -68,7 +68,7 @@ def ending(history: History) -> str | None:
 def window(history: History) -> str | None:
     if history.cut_at is None:
         return None
-    first, last = history.window
+    first, last = history.extent
     return (
         f"This is a window on a longer run: {seconds((last - first) / 1e9)} of firings, from "
         f"{seconds(history.cut_at / 1e9)} into it. All figures are of the window."
@@ -139,8 +139,8 @@ def _hints(model: Simulator, trace: Trace) -> Iterator[str]:
 
 def assumptions(prediction: Prediction) -> str:
     words = f"Predictions assume {nodes.assumed(prediction.cores, prediction.nodes)}"
-    if prediction.replayed < 0.99:
-        words += f", and replay a sample of {prediction.replayed:.1%} of the run"
+    if prediction.replayed_share < 0.99:
+        words += f", and replay a sample of {prediction.replayed_share:.1%} of the run"
     if abs(error := prediction.replay_error) > _FAITHFUL:
         words += (
             f". They are rough: a replay with no change is {abs(error):.0%} "

@@ -221,9 +221,12 @@ def _logged(history: History) -> Iterator[Timed]:
         bound = {"actor": logged.actor, "firing": logged.firing}
         event = {
             "event": logged.event,
+            "level": logged.level,
             **{key: value for key, value in bound.items() if value is not None},
             "time_s": logged.time / 1e9,
-            **logged.fields,
-            "level": logged.level,
         }
+        for key, value in logged.fields.items():
+            while key in event or key in bound:
+                key += "_"
+            event[key] = value
         yield logged.time, event

@@ -7,11 +7,13 @@ import warnings
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
+from weakref import WeakValueDictionary
 
 from flowrt.errors import InputError, OutputError
 from flowrt.logs import Logger
 from flowrt.trace.encoding import SIGNATURE
 from flowrt.trace.file import successor_of
+from flowrt.trace.writer import Writer
 
 log = Logger(__name__)
 
@@ -24,6 +26,8 @@ _PATTERN = "[0-9]" * 8 + "T[0-9]*Z-[0-9]*.trace"
 
 #: When this process last began a run, as the name of a trace would begin.
 _last_run = ""
+#: By file name, the writers of this process's traces in the folder.
+_writers: WeakValueDictionary[str, Writer] = WeakValueDictionary()
 
 
 def make() -> Path:
@@ -34,8 +38,16 @@ def make() -> Path:
     return FOLDER
 
 
-def create(trace: TraceTarget) -> tuple[Path | None, BinaryIO | None]:
-    """Open the file for a new trace, as the `trace` argument of a run asks."""
+def begin(trace: TraceTarget, writer: Writer, limit: float) -> Path | None:
+    """Give `writer` the file for a new trace, as the `trace` argument of a run asks."""
+    path, file = _create(trace)
+    writer.open(file, limit)
+    if path and trace is True:
+        _writers[path.name] = writer
+    return path
+
+
+def _create(trace: TraceTarget) -> tuple[Path | None, BinaryIO | None]:
     global _last_run
     _last_run = stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}"
     if trace is False:
@@ -75,7 +87,9 @@ def _by_age() -> list[Path]:
 def _is_being_written(trace: Path) -> bool:
     """Ten short runs must not cost a long one its trace. Windows removes no open file anyway."""
     pid = trace.stem.rpartition("-")[2]
-    if os.name != "posix" or pid == str(os.getpid()):
+    if pid == str(os.getpid()):
+        return (writer := _writers.get(trace.name)) is not None and writer.is_open
+    if os.name != "posix":
         return False
     try:
         os.kill(int(pid), 0)

@@ -9,7 +9,6 @@ import bisect
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,11 +16,9 @@ from flowrt.trace import chunks, records
 from flowrt.trace.carry_over import CarryOver
 from flowrt.trace.columns import Repeats, Spans
 from flowrt.trace.firings import FiringRows, Firings
+from flowrt.trace.history import ActorHistory
 from flowrt.trace.records import ChannelInfo, Chunk, Record
 from flowrt.trace.tally import NOBODY, offsets
-
-if TYPE_CHECKING:
-    from flowrt.trace.history import ActorHistory
 
 #: Where the whole run cannot be had anyway, the window takes only this part of what can be read.
 _SHARE = 5
@@ -44,7 +41,7 @@ def newest_records(trace: list[Record]) -> list[Record]:
     return [*carry_over.opening(), *trace[first:]]
 
 
-def beginning(actors: list["ActorHistory"], trimmed_at: int | None, settled: int) -> int | None:
+def beginning(actors: list[ActorHistory], trimmed_at: int | None, settled: int) -> int | None:
     """When the window begins: later than the file does, if there are too many firings to follow.
 
     In a file that is cut short only some actors go on past `settled`, so that part cannot be all.
@@ -74,8 +71,8 @@ def settled_at(packed: list[list[Chunk]], still_at: list[int]) -> int:
 
 
 def actors_from(
-    time: int, actors: list["ActorHistory"], channels: list[ChannelInfo], dropped: list[int]
-) -> list["ActorHistory"]:
+    time: int, actors: list[ActorHistory], channels: list[ChannelInfo], dropped: list[int]
+) -> list[ActorHistory]:
     """`dropped` says how many tokens each channel had let go of by then."""
     gone = [_ended_by(actor, time) for actor in actors]
     inputs = defaultdict(list)
@@ -113,11 +110,11 @@ def work_from(time: int, work: list[records.DeviceWork]) -> Iterator[records.Dev
             )
 
 
-def _ended_by(actor: "ActorHistory", time: int) -> int:
+def _ended_by(actor: ActorHistory, time: int) -> int:
     return int(actor.ended_by(np.array([time]))[0])
 
 
-def _counted(actor: "ActorHistory", firing: int) -> tuple[list[int], list[int]]:
+def _counted(actor: ActorHistory, firing: int) -> tuple[list[int], list[int]]:
     """For each port, the tokens that the actor had taken and given in the run before `firing`."""
     taken, given = (
         [base + int(port.before(np.array([firing]))[0]) for base, port in zip(*side, strict=True)]
@@ -126,7 +123,7 @@ def _counted(actor: "ActorHistory", firing: int) -> tuple[list[int], list[int]]:
     return taken, given
 
 
-def _actor_from(time: int, actor: "ActorHistory", firing: int) -> "ActorHistory":
+def _actor_from(time: int, actor: ActorHistory, firing: int) -> ActorHistory:
     taken, given = _counted(actor, firing)
     span = int(actor.spans.end.searchsorted(time, side="right"))
     return dataclasses.replace(

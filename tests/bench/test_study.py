@@ -1,4 +1,4 @@
-"""`flowrt bench study` and `flowrt bench device`."""
+"""`flowrt bench study` and `flowrt bench gpu`."""
 
 import dataclasses
 import json
@@ -102,13 +102,13 @@ def test_a_description_that_the_profiler_reads(monkeypatch):
     }
     monkeypatch.setattr(device, "measure", lambda name, scale: measured)
     monkeypatch.setattr("flowrt.bench.host.describe", lambda device: made_study().machine)
-    assert main(["bench", "device", "--output", "card.json"]) == 0
+    assert main(["bench", "gpu", "--output", "card.json"]) == 0
     assert describe("card.json") == measured
 
 
 @simulated
 def test_the_simulator_is_not_described(capsys):
-    assert main(["bench", "device", "--output", "card.json"]) == 2
+    assert main(["bench", "gpu", "--output", "card.json"]) == 2
     assert "simulator's speed is not a GPU's" in capsys.readouterr().err
     assert not Path("card.json").exists()
 
@@ -148,7 +148,7 @@ def test_a_card_is_timed(monkeypatch):
 @pytest.mark.hardware
 def test_the_whole_study_and_a_description_on_a_card():
     assert main(["bench", "study", "--device", "cuda"]) == 0
-    assert main(["bench", "device", "--output", "card.json"]) == 0
+    assert main(["bench", "gpu", "--output", "card.json"]) == 0
     card = describe("card.json")
     assert card.memory_bytes_per_s > 2 * card.upload_bytes_per_s > 0
 

@@ -13,7 +13,7 @@ from support.command import environment, flowrt, write_app
 import flowrt as fr
 from flowrt.cli import main
 from flowrt.cli.main import COMMANDS
-from flowrt.trace import events, history
+from flowrt.trace import assembly, events
 
 UNNEEDED = {"PIL", "asyncio", "av", "docstring_parser", "numba", "rich", "scipy", "structlog"}
 
@@ -190,7 +190,7 @@ def test_structlog_reaches_the_trace_though_it_is_first_imported_in_a_firing():
     shown = json.loads(done.stderr.splitlines()[0])
     assert done.stdout == ""
     assert shown == {"event": "late", "actor": "tell", "firing": 0, "x": 7, "level": "warning"}
-    assert [event.event for event in history.load(Path("late.trace")).events] == ["late"]
+    assert [event.event for event in assembly.load(Path("late.trace")).events] == ["late"]
 
 
 def test_debug_events_are_shown_by_a_run_that_had_no_other_use_for_structlog():

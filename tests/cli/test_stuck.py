@@ -16,7 +16,7 @@ from flowrt import profile
 from flowrt.engine.debugging.inquiry import Inquiry
 from flowrt.engine.lanes.life import Life
 from flowrt.profile import verdict
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "SIGUSR1"), reason="there is no SIGUSR1")
 
@@ -81,7 +81,7 @@ def test_it_says_who_waits_for_whom_and_a_kill_leaves_that_in_the_trace(asking, 
     signal.signal(signal.SIGQUIT, previous)
 
     def has_settled():
-        actors = {own.info.name: own for own in history.load(Path("t.trace")).actors}
+        actors = {own.info.name: own for own in assembly.load(Path("t.trace")).actors}
         fired = [actors[name].fired for name in ("numbers", "stall", "drop", "deaf")]
         spans = actors["stall"].spans
         return fired == [5, 3, 3, 1] and spans.end[-1] - actors["stall"].rows.end[-1] > 6e8

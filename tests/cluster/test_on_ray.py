@@ -11,6 +11,7 @@ import socket
 import subprocess
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from support.parts import Collect, chain, dumped, emit, endless, same
 import flowrt as fr
 from flowrt import profile
 from flowrt.cli import main
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 
 def run(*parts, capacity=None, **options):
@@ -39,7 +40,7 @@ def run(*parts, capacity=None, **options):
 
 
 def header():
-    return history.load(Path("t")).header
+    return assembly.load(Path("t")).header
 
 
 def wait_until(condition):
@@ -168,6 +169,42 @@ def test_a_kernel_goes_by_name_or_is_refused():
         fr.NetworkError, match="Define nameless at the top of a file beside the app"
     ):
         run(emit(items=[1]), holding(nameless))
+
+
+def test_native_actors_may_stay_with_the_caller():
+    @fr.actor(native=True)
+    def double(x: int) -> int:
+        return 2 * x
+
+    @fr.actor(native=True)
+    def swallow(x: int) -> None:
+        pass
+
+    net = chain(source := emit(items=range(4)), double().pinned(), sink := Collect())
+    net.connect(source, swallow())
+    assert fr.run(net, ray=bool(two_nodes())).firings == 16
+    assert sink.items == [0, 2, 4, 6]
+
+
+@pytest.mark.parametrize("drop", ["oldest", "newest"])
+def test_a_lossy_channel_is_bounded_on_its_senders_side_too(drop):
+    alive, counts = weakref.WeakValueDictionary(), []
+
+    @fr.actor
+    def camera():
+        for number in range(2000):
+            alive[number] = frame = np.full(4, number)
+            counts.append(len(alive))
+            yield frame
+
+    first = fr.actor(lambda x: int(x[0]))()
+    net = chain(camera(), first, capacity=2, drop=drop)
+    net.connect(first, sink := Collect())
+    trace = fr.run(net, ray=bool(two_nodes())).trace
+    assert max(counts) <= 6  # As many in the channel as being packed, the new one, and the last.
+    sent = [token for token in dumped(trace, "token") if token["actor"] == "camera"]
+    assert [token["token"] for token in sent if "dropped" not in token] == sink.items
+    assert sink.items[-1] == 1999 if drop == "oldest" else sink.items[0] == 0
 
 
 def test_an_actor_can_skip_print_and_stop_the_network(capsys):

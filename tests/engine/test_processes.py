@@ -43,7 +43,7 @@ def test_there_is_one_trace_on_one_clock_with_the_workers_events():
     def slow(x):
         time.sleep(0.001)
         structlog.get_logger().info("seen", x=x)
-        fr.summarise("done") if x == 9 else None
+        fr.add_summary("done") if x == 9 else None
         return x
 
     net = chain(emit(items=range(10)), slow().in_process(), slow().in_process(), Collect())
@@ -223,6 +223,26 @@ def test_no_worker_outlives_its_parent(number):
     deadline = time.monotonic() + 30
     while status.exists() and "zombie" not in status.read_text():
         assert time.monotonic() < deadline
+
+
+def test_a_workers_unfinished_lines_are_shown(monkeypatch):
+    app = """
+        import sys
+
+        @fr.actor
+        def mutter():
+            print("out", end="")
+            print("error", end="", file=sys.stderr)
+            yield from ()
+
+        def network():
+            net = fr.Network()
+            net.discard(mutter().in_process().out)
+            return net
+    """
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with spawn("run", write_app(app), "--log-level", "error") as process:
+        assert process.communicate() == ("out", "error")
 
 
 def test_what_a_worker_writes_to_a_file_that_stays_open_is_kept_once():

@@ -15,13 +15,13 @@ from support.parts import Collect, chain, emit
 
 import flowrt as fr
 from flowrt.engine.debugging import sharing, touches
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 
 def observed(actor, items=(0, 1, 0, 1), **options):
     """For each action: what it only reads, and what it writes. None if that is unknown."""
     fr.run(chain(emit(items=items), actor), trace="t", trace_state=True, **options)
-    run = history.load(Path("t"))
+    run = assembly.load(Path("t"))
     found = {}
     for index, action in enumerate(run.actors[1].info.actions[:-2]):
         own = run.touched.get((1, index))
@@ -191,7 +191,7 @@ def test_runs_on_several_threads_share_a_class():
         thread.start()
     for thread in threads:
         thread.join()
-    assert [history.load(Path(name)).touched[1, 0].writes for name in "abc"] == [["items"]] * 3
+    assert [assembly.load(Path(name)).touched[1, 0].writes for name in "abc"] == [["items"]] * 3
     assert "__getattribute__" not in vars(Collect)
 
 
@@ -207,7 +207,7 @@ def test_nothing_is_observed_unless_asked_or_where_it_cannot_be():
             self.total += x
 
     actor = Two("", "assert '__getattribute__' not in vars(type(self))")
-    assert not history.load(fr.run(chain(emit(items=[0]), actor)).trace).touched
+    assert not assembly.load(fr.run(chain(emit(items=[0]), actor)).trace).touched
     assert observed(Native(), native=False) == {"add": (set(), {"total"})}
     assert not touches.observers(fr.model.graph.flatten(chain(emit(items=[]), Native())), None)
     with pytest.raises(fr.InputError, match="needs one"):

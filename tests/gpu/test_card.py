@@ -93,6 +93,7 @@ def test_our_calls_reach_the_driver(mocked):
         import flowrt as fr
         from flowrt.kernels import gpu, reads
         from flowrt.trace import history
+        from flowrt.trace import assembly
         from numba.cuda.descriptor import cuda_target
         from support.gpu_parts import scale, transform
         from support.parts import Collect, chain, emit
@@ -115,7 +116,7 @@ def test_our_calls_reach_the_driver(mocked):
         with pytest.raises(MemoryError, match="GPU memory has run out"):
             gpu.empty(1 << 31, "u1")
         result = fr.run(chain(emit(items=[np.ones(4, "f4")]), scale(), Collect()), device="auto")
-        trace = history.load(result.trace)
+        trace = assembly.load(result.trace)
         assert (trace.header.machine.gpu, trace.header.machine.gpu_is_simulated) == ("Mock", False)
         assert [work.duration for work in trace.device_work] == [[250_000]] * 3""")
     received, expected, _ = mocked()

@@ -13,7 +13,7 @@ from support.parts import Collect, chain, emit
 import flowrt as fr
 from flowrt.engine.devices import choice, loading
 from flowrt.kernels import gpu, kernel, scalar
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 ROWS = [np.arange(3, dtype=np.float32) + number for number in range(4)]
 
@@ -116,7 +116,7 @@ def test_tokens_stay_on_the_device_and_all_work_is_traced():
     second, sinks = scale(plus=1), [Collect(), Collect()]
     net = chain(emit(items=ROWS), scale(), second, sinks[0])
     net.connect(second, sinks[1])
-    trace = history.load(fr.run(net, device="cuda").trace)
+    trace = assembly.load(fr.run(net, device="cuda").trace)
 
     for sink in sinks:
         np.testing.assert_array_equal(sink.items, np.multiply(ROWS, 4) + 1)

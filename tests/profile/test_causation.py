@@ -67,7 +67,7 @@ def test_graph_and_spans_on_a_random_network(seed, monkeypatch):
     assert Counter({name: actor.firings for name, actor in figures.actors.items()}) == case.fired
     if not any(actor.info.is_async for actor in history.actors):
         assert built(history, ["lane"]) == reference.lane()
-    if seed % 4 >= 2 and not any(actor.averaged for actor in figures.actors.values()):
+    if seed % 4 >= 2 and not any(actor.averaged_firings for actor in figures.actors.values()):
         for tail, head in built(history, causation.chosen("all")):
             assert reference.end(tail) <= reference.start(head) + ROUNDING
 

@@ -96,7 +96,7 @@ def test_replicating_an_actor_is_one_change():
 
 def test_replicas_are_compared_together():
     def replicas(ms):
-        return {"right[0]": ms, "right[1]": ms, "right.deal": 1}
+        return {"right[0]": ms, "right[1]": ms, "right.deal": 1, "right.merge": 1}
 
     (reason,) = compare(fan("a", **replicas(10)), fan("b", **replicas(15))).reasons
     assert (reason.text, reason.wall_s) == ("right has dearer firings: 10 ms -> 15 ms each", 0.05)

@@ -317,7 +317,7 @@ def test_a_file_is_replaced_whole_or_not_at_all():
 def test_the_gpus_work_is_the_same_in_every_export(clock, simulated):
     work = {"blur": [("upload", "copy", 0.25, 100), ("kernel", NASTY, 0.5, 200)]}
     trace = with_a_gpu(filters(clock, {"blur": 1}, count=3), work, simulated=simulated)
-    kernels, zero = dumped(trace, "kernel"), load(trace).history.window[0]
+    kernels, zero = dumped(trace, "kernel"), load(trace).history.extent[0]
     starts = [zero + int(ms * MS) for ms in (1.25, 2.25, 3.25)]
     assert [event["start_s"] * 1e9 for event in kernels] == pytest.approx(starts, abs=2)
     assert {(e["actor"], e["name"], e["bytes"], e["simulated"]) for e in kernels} == {

@@ -429,6 +429,6 @@ def test_an_estimate_is_shown_only_when_asked_for(show, clock, monkeypatch):
     monkeypatch.setattr("time.thread_time_ns", lambda: clock.now)
     trace = filters(clock, {MARKUP: 20})
     assert show(trace).page.is_hidden("#gpu")
-    text = show(trace, device="t4").text("#gpu")
+    text = show(trace, gpu="t4").text("#gpu")
     assert "An estimate for NVIDIA T4" in text
     assert MARKUP in text

@@ -85,7 +85,7 @@ def test_the_root_of_the_waiting_is_the_slow_branch(traces):
 def test_utilization_and_fill_over_time(traces):
     history = traces[4].history
     actors = {actor.info.name: actor for actor in history.actors}
-    start = history.window[0]
+    start = history.extent[0]
     edges = series.buckets(history, 5, (start, start + 500_000_000))
     assert series.states(actors["left"], edges)[State.BUSY] == near([1, 1, 0, 0, 0])
     assert series.actions(actors["join"], edges)[0] == near([0.18, 0.2, 0.2, 0.2, 0.2])

@@ -49,7 +49,7 @@ def test_little_work_on_many_bytes_never_pays(clock, capsys):
     found = offload_estimate(trace, ROUND)
     assert (found.groups[0].pays_from_bytes, found.offloaded) == (None, [])
     assert found.wall_s == found.before_s
-    assert main(["profile", str(trace), "--device", "T4"]) == 0
+    assert main(["profile", str(trace), "--gpu", "T4"]) == 0
     said = capsys.readouterr().out
     assert said.startswith("An estimate for NVIDIA T4, from its data sheet.")
     assert "invert: offloading would pay at no size" in said
@@ -72,10 +72,10 @@ def test_the_run_gains_no_more_than_the_cpu_is_spared(clock, monkeypatch):
 def test_an_actor_without_a_kernel_is_estimated_but_not_moved(clock, capsys):
     trace = filters(clock, {"blur": 20}, devices=("cpu",))
     Path("round.json").write_text(json.dumps(dataclasses.asdict(ROUND)), "utf-8-sig")
-    assert main(["profile", str(trace), "--device", "round.json", "--json"]) == 0
+    assert main(["profile", str(trace), "--gpu", "round.json", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)["offload_estimate"]
     assert [(own["pays"], own["has_kernels"]) for own in found["groups"]] == [(True, False)]
-    assert (found["device"], found["offloaded"]) == (dataclasses.asdict(ROUND), [])
+    assert (found["gpu"], found["offloaded"]) == (dataclasses.asdict(ROUND), [])
 
 
 def test_a_run_on_a_gpu_is_refused(clock):

@@ -65,6 +65,17 @@ def test_replicas_are_predicted_as_the_engine_runs_them(clock):
     assert predict(two, speedup={"right": 10}).limit == "left"
 
 
+def test_a_network_with_a_deal_and_a_merge_is_not_taken_for_replicas(clock):
+    table = fr.Network().named("table")
+    deal, merge = (spending(clock, name, 10) for name in ("deal", "merge"))
+    table.connect(deal, merge)
+    table.expose(x=deal.x, out=merge.out)
+    trace = fr.run(chain(emit(items=range(10)), table, Collect()), lanes=1).trace
+    assert predict(trace, speedup={"table": 2}).wall_s == about(100)
+    with pytest.raises(fr.InputError, match="table is a network"):
+        predict(trace, replicate={"table": 2})
+
+
 def test_capacity_lets_two_bursty_stages_overlap(clock):
     def run(capacity):
         read = spending(clock, "read", lambda x: 30 if x % 10 == 0 else 1).on_lane(0)
@@ -233,8 +244,8 @@ def test_wake_ups_that_the_trace_has_paid_for_are_not_charged_again(clock, monke
 
 def test_one_lane_is_spared_the_time_that_a_replay_cannot_account_for(clock):
     history = diamond(clock).history
-    first, last = history.window
-    vars(history)["window"] = first, last + 50 * MS
+    first, last = history.extent
+    vars(history)["extent"] = first, last + 50 * MS
     simulator = Simulator(history)
     assert simulator.as_traced.wall_s == about(252)
     assert simulator.predict(Change(lanes=1)).wall_s == about(20 * 16)
@@ -268,7 +279,7 @@ def test_a_long_run_is_predicted_from_a_sample(clock, monkeypatch):
     stages = spending(clock, "one", 1), spending(clock, "two", 3)
     trace = load(fr.run(chain(numbers(count=400), *stages, Collect(), capacity=2), lanes=1).trace)
     found = predict(trace, speedup={"two": 3})
-    assert found.replayed < 0.25
+    assert found.replayed_share < 0.25
     assert found.wall_s == pytest.approx(0.8, rel=0.05)
 
 
@@ -281,7 +292,7 @@ def test_a_replay_that_would_take_too_long_is_extrapolated(clock, monkeypatch):
     simulator = Simulator(trace.history)
     monkeypatch.setattr(model, "MOST_STEPS", simulator.unchanged.steps // 3)
     found = simulator.predict(Change(speedup={"one": 2}))
-    assert found.replayed < 0.4
+    assert found.replayed_share < 0.4
     assert found.wall_s == pytest.approx(0.15, rel=0.05)
 
 
@@ -330,6 +341,8 @@ def test_curves_begin_at_the_run_and_end_at_the_next_limit(clock):
         ({"lanes": 0}, "number of lanes"),
         ({"cores": -1}, "number of cores"),
         ({"placement": {"same": -1}}, "A lane is"),
+        ({"placement": {"same": 1}, "lanes": 1}, "Leave it out, or `placement`"),
+        ({"in_process": ["saem"], "nodes": 2}, "no actor 'saem'"),
     ],
 )
 def test_a_change_that_makes_no_sense_is_refused(change, message):

@@ -15,7 +15,7 @@ from support.virtual_time import VirtualTime
 import flowrt as fr
 from flowrt import actors
 from flowrt.profile import compiled, load, summarise, terminal
-from flowrt.trace import history
+from flowrt.trace import assembly
 from flowrt.trace.records import State
 
 STATES = ("busy", "starved", "blocked", "queued", "awaiting")
@@ -27,7 +27,7 @@ def profiled(net, **options):
 
 @pytest.mark.parametrize("lanes", [1, 3])
 def test_an_actors_states_tile_its_life_and_hold_its_firings(lanes):
-    run = history.load(fr.run(RandomNetwork(3, 1000).net, lanes=lanes, log_level="error").trace)
+    run = assembly.load(fr.run(RandomNetwork(3, 1000).net, lanes=lanes, log_level="error").trace)
     for actor in run.actors:
         spans, firings = actor.spans, actor.firings
         assert (spans.start[1:] == spans.end[:-1]).all()
@@ -37,7 +37,7 @@ def test_an_actors_states_tile_its_life_and_hold_its_firings(lanes):
 
 @pytest.mark.parametrize("lanes", [1, 3])
 def test_a_lane_has_one_busy_actor_at_a_time(lanes):
-    run = history.load(fr.run(RandomNetwork(4, 8).net, lanes=lanes, log_level="error").trace)
+    run = assembly.load(fr.run(RandomNetwork(4, 8).net, lanes=lanes, log_level="error").trace)
     busy = sorted(
         span
         for a in run.actors
@@ -116,7 +116,7 @@ def test_sleeping_is_told_from_computing():
             pass
         return x
 
-    run = history.load(
+    run = assembly.load(
         fr.run(chain(emit(items=range(12)), sleep(seconds=0.03), spin(), Collect())).trace
     )
     _, sleeper, spinner, _ = run.actors

@@ -100,7 +100,7 @@ class Design:
 
 
 def engine_schedule(history):
-    return {a.info.name: a.firings.end - history.window[0] for a in history.actors}
+    return {a.info.name: a.firings.end - history.extent[0] for a in history.actors}
 
 
 def simulated_schedule(history, change):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import flowrt as fr
-from flowrt.trace import dump, history
+from flowrt.trace import assembly, dump
 
 
 @fr.actor
@@ -60,4 +60,4 @@ def through(items, *parts, lanes=None, **options):
 
 
 def dumped(trace, event=None):
-    return [e for e in dump.events(history.load(Path(trace))) if event in (None, e["event"])]
+    return [e for e in dump.events(assembly.load(Path(trace))) if event in (None, e["event"])]

@@ -15,15 +15,18 @@ import tempfile
 import typing
 from pathlib import Path
 
+import structlog
 from cyclopts import App
 
 import flowrt as fr
-from flowrt import profile
+from flowrt import actors, profile
 from flowrt.bench.misses.results import Count
 from flowrt.bench.study.results import Study
+from flowrt.bench.suite.measures import MEASURES
 from flowrt.bench.suite.results import Results
 from flowrt.cli import loading, parser
 from flowrt.cli.main import COMMANDS, main
+from flowrt.profile.offload.estimating import Group
 
 ROOT = Path(__file__).resolve().parents[2]
 LISTING = ROOT / "tests" / "surface.txt"
@@ -50,7 +53,8 @@ NOT_ACTORS = {"Picture", "launch", "neighbourhood", "pointwise"}
 
 def listing():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        lines = {*_python(), *_commands(), *_from_traces(), *_other_output(), *_variables()}
+        parts = _python, _commands, _from_traces, _from_a_failure, _other_output, _variables
+        lines = {line for part in parts for line in part()}
     return sorted(line for line in lines if not re.search(PRIVATE, line))
 
 
@@ -143,10 +147,30 @@ def _from_traces():
         for event in map(json.loads, _printed("trace", "dump", trace).splitlines()):
             if "level" not in event:
                 yield from _keys(f"json trace dump {event['event']}", event, names)
-    questions = "--over-time --latency --lineage add:0 --dependencies all --device t4"
+    questions = "--over-time --latency --lineage add:0 --dependencies all --gpu t4"
     yield from _json("profile", [PLAIN, *questions.split(), "--speedup", "add=2"], names)
     yield from _json("diff", [PLAIN, str(SAMPLES / "varied.trace")], names)
     yield from _json("tune", [PLAIN, "--lanes", "1"], names)
+    yield from _json("profile", [PLAIN, "--nodes", "2"], names)
+    yield from _json("tune", [PLAIN, "--nodes", "2"], names)
+    yield from _fields("json profile offload_estimate groups", Group)
+
+
+def _from_a_failure():
+    """What the samples lack: a logged event, and a captured firing that never ended."""
+
+    @fr.actor
+    def fail(x) -> None:
+        structlog.get_logger().info("logged")
+        raise ValueError
+
+    net = fr.Network()
+    net.connect(actors.iterate([1]), fail())
+    with contextlib.suppress(fr.ActorError):
+        fr.run(net, capture=["fail"], log_level="critical")
+    for event in map(json.loads, _printed("trace", "dump").splitlines()):
+        if event["event"] in ("logged", "unfinished_firing"):
+            yield from _keys(f"json trace dump {event['event']}", event, {"x"})
 
 
 def _names_in(trace):
@@ -161,6 +185,7 @@ def _other_output():
     yield from _json("check", ["app"], {"numbers", "square", "show"})
     for path, kind in {"": Results, " study": Study, " cache counts": Count}.items():
         yield from _fields(f"json bench{path}", kind)
+    yield from (f"json bench apps * measures {own.key}" for own in MEASURES)
     for what in "firings", "tokens", "states", "gpu", "actors", "channels":
         profile.export_to(PLAIN, "table.csv", what=what)
         header = Path("table.csv").read_text("utf-8-sig").splitlines()[0]

@@ -24,6 +24,16 @@ def test_an_actors_event_reaches_the_trace_and_the_console_with_its_actor_and_fi
     assert (out, err) == ("", "[warning  ] seen actor=tell firing=2 value=7\n")
 
 
+def test_an_events_own_keys_neither_replace_the_dumps_nor_are_lost():
+    @fr.actor
+    def credit(x) -> None:
+        log.info("token", actor="Garbo", time_s="noon", time_s_=1)
+
+    (event,) = (e for e in dumped(fr.run(chain(emit(items=[1]), credit())).trace) if "level" in e)
+    assert (event["actor"], event["actor_"]) == ("credit", "Garbo")
+    assert (type(event["time_s"]), event["time_s_"], event["time_s__"]) == (float, "noon", 1)
+
+
 def test_the_level_quietens_the_console_and_not_the_trace(capsys):
     trace = fr.run(chain(emit(items=[7]), tell()), log_level="error").trace
     assert len(dumped(trace, "seen")) == 1
@@ -69,6 +79,6 @@ def test_a_programs_own_configuration_keeps_the_console(capsys):
 def test_summary_lines_reach_the_result():
     class Counting(Collect):
         def finish(self):
-            fr.summarise(f"{len(self.items)} items")
+            fr.add_summary(f"{len(self.items)} items")
 
     assert fr.run(chain(emit(items=[1, 2]), Counting())).summary == ("2 items",)

@@ -14,7 +14,7 @@ from support.parts import Collect, chain, dumped, emit, endless, same
 import flowrt as fr
 from flowrt.profile import load, summarise
 from flowrt.profile.verdict import verdict
-from flowrt.trace import chunks, columns, folder, history
+from flowrt.trace import assembly, chunks, columns, folder
 
 
 def records_of(path):
@@ -75,7 +75,7 @@ def test_a_file_cut_anywhere_opens_up_to_its_last_whole_chunk(chunked_trace):
         cut.write_bytes(data[:length])
         if length < header_end:
             with pytest.raises(fr.InputError):
-                history.load(cut)
+                assembly.load(cut)
         else:
             figures = summarise(cut)
             assert figures.status == "truncated"
@@ -108,7 +108,7 @@ def test_later_records_and_fields_are_passed_over_and_a_later_format_is_refused(
     header[1]["novelty"] = 1
     assert summarise(save([signature, header, ["new", {}], *rest])).firings == 120
     with pytest.raises(fr.InputError, match=r"format 2, and this flowrt reads up to 1\. Upgrade"):
-        history.load(save([["flowrt-trace", 2], header, *rest]))
+        assembly.load(save([["flowrt-trace", 2], header, *rest]))
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_a_header_that_cannot_be_is_refused(chunked_trace, part, field, value, c
     signature, header, *rest = records_of(chunked_trace)
     header[1][part][field] = value
     with pytest.raises(fr.InputError, match=rf"is damaged: {cause}\. Run"):
-        history.load(save([signature, header, *rest]))
+        assembly.load(save([signature, header, *rest]))
 
 
 def with_firings(trace, count, gave=1, settled=10**9):
@@ -145,19 +145,19 @@ def with_firings(trace, count, gave=1, settled=10**9):
 def test_what_a_row_claims_takes_no_memory_and_too_much_gives_a_window(chunked_trace):
     tracemalloc.start()
     try:
-        run = history.load(with_firings(chunked_trace, chunks.MOST_FIRINGS, gave=1000))
+        run = assembly.load(with_firings(chunked_trace, chunks.MOST_FIRINGS, gave=1000))
         assert tracemalloc.get_traced_memory()[1] < 5e6
     finally:
         tracemalloc.stop()
     assert run.channels[0].bytes == 8000 * chunks.MOST_FIRINGS
     too_many = with_firings(chunked_trace, chunks.MOST_FIRINGS + 1, gave=0)
-    assert history.load(too_many).actors[0].fired == 50_000_000
+    assert assembly.load(too_many).actors[0].fired == 50_000_000
     with pytest.raises(fr.InputError, match="too many firings to be read whole"):
-        history.load_whole(too_many)
+        assembly.load_whole(too_many)
     ragged = with_firings(chunked_trace, 300_000_000, gave=0, settled=500_000_000)
-    assert history.load(ragged).actors[0].fired == 150_000_000 + 50_000_000
+    assert assembly.load(ragged).actors[0].fired == 150_000_000 + 50_000_000
     with pytest.raises(fr.InputError, match="is damaged"):
-        history.load(with_firings(chunked_trace, 1, gave=2**40))
+        assembly.load(with_firings(chunked_trace, 1, gave=2**40))
 
 
 def test_a_trace_holds_no_setting_token_or_message():
@@ -228,4 +228,4 @@ def test_a_full_disk_stops_the_trace_and_not_the_run(capsys):
 
 def test_the_largest_capacity_leaves_a_trace_that_opens():
     trace = fr.run(chain(emit(items=range(3)), Collect(), capacity=2**63 - 1)).trace
-    assert history.load(trace).channels[0].info.capacity == 2**62 - 1
+    assert assembly.load(trace).channels[0].info.capacity == 2**62 - 1

@@ -66,7 +66,7 @@ def test_the_varied_sample_keeps_its_figures():
     assert (figures.status, figures.firings, figures.tokens) == ("failed", 975, 749)
     times = figures.wall_s, figures.work_s, figures.span_s
     assert times == pytest.approx((1.284096996, 2.284632384, 1.215046156))
-    assert figures.actors["double"].averaged == 199
+    assert figures.actors["double"].averaged_firings == 199
     channels = figures.channels
     big, lossy = channels["big.out->sink_3.x"], channels["numbers_2.out->sink_4.x"]
     assert (big.bytes, big.capacity) == (3 * 8 << 20, 4)

@@ -14,12 +14,12 @@ import pytest
 import structlog
 from support.command import write_app
 from support.made_traces import with_a_gpu
-from support.parts import Collect, chain, dumped, emit, same
+from support.parts import Collect, chain, dumped, emit, endless, same
 
 import flowrt as fr
 from flowrt import profile
 from flowrt.cli.main import main
-from flowrt.trace import chunks, device_work, folder, history, reader, records, window
+from flowrt.trace import assembly, chunks, device_work, folder, reader, records, window
 from flowrt.trace.encoding import FIRST_VALUE, encode
 from flowrt.trace.file import TraceFile
 
@@ -87,7 +87,7 @@ def both(monkeypatch):
 
 
 def firings_of(trace):
-    return sum(actor.fired for actor in history.load(trace).actors)
+    return sum(actor.fired for actor in assembly.load(trace).actors)
 
 
 def needed_by(firings, tokens):
@@ -146,7 +146,7 @@ def check_against_whole(part, whole):
 def test_a_trimmed_trace_tells_what_the_whole_one_does(both):
     both(varied(900), 60_000, capture=["thin"], trace_state=True)
     check_against_whole(dumped(PART), dumped(WHOLE))
-    part, whole = history.load(PART), history.load(WHOLE)
+    part, whole = assembly.load(PART), assembly.load(WHOLE)
     assert part.touched == whole.touched
     assert [own.samples for own in part.actors] == [own.samples for own in whole.actors]
     at = [own.name for own in part.header.channels].index("emit.out->early.x")
@@ -205,16 +205,16 @@ def test_a_window_may_begin_anywhere():
 def test_a_window_has_the_part_of_the_gpus_work_that_lies_in_it():
     fr.run(chain(emit(items=range(4)), same(), Collect()), trace=WHOLE)
     whole = with_a_gpu(WHOLE, {"same": [("kernel", "k", 60_000, 8)]})
-    starts = device_work.jobs(history.load(whole)).start.tolist()
+    starts = device_work.jobs(assembly.load(whole)).start.tolist()
 
     trim(whole, cut := starts[2] + 45 * 10**9)
-    jobs = device_work.jobs(history.load(PART))
+    jobs = device_work.jobs(assembly.load(PART))
     assert (jobs.queued.tolist(), jobs.start.tolist()) == ([cut, cut], [cut, starts[3]])
     own = profile.summarise(PART).gpu.actors["same"]
     assert (own.kernels, own.kernel_s) == (2, 15 + 60)
 
     trim(whole, starts[3] + 60 * 10**9)
-    assert history.load(PART).device_work == []
+    assert assembly.load(PART).device_work == []
     assert main(["profile", str(PART), "--html", "page.html"]) == 0
 
 
@@ -235,7 +235,7 @@ def test_a_run_says_if_its_trace_was_cut(limit, is_cut, capsys):
     """
     assert main(["run", str(write_app(app)), "--trace", str(PART), "--trace-limit", limit]) == 0
     assert ("only the newest part" in capsys.readouterr().err) == is_cut
-    assert (history.load(PART).cut_at is not None) == is_cut
+    assert (assembly.load(PART).cut_at is not None) == is_cut
 
 
 def test_latency_and_lineage_are_the_whole_runs_or_not_given(both):
@@ -262,7 +262,7 @@ def test_the_file_opens_at_every_moment():
         now = max(now, record.after.time if isinstance(record, records.Chunk) else 0)
         file.append(record, encode(record))
         file.flush()
-        ends.append(history.load(PART).cut_at or 0)
+        ends.append(assembly.load(PART).cut_at or 0)
     file.close()
     assert ends == sorted(ends)
     assert ends[-1] > 0
@@ -313,3 +313,15 @@ def test_short_runs_leave_a_long_one_its_trace():
     for _ in range(folder.KEPT + 1):
         fr.run(chain(emit(items=[]), Collect()))
     assert running.exists()
+
+
+def test_short_runs_spare_a_long_one_in_the_same_process():
+    with fr.Stream(endless()) as stream:
+        next(loop := iter(stream))
+        running = folder.newest()
+        for _ in range(folder.KEPT + 1):
+            fr.run(chain(emit(items=[]), Collect()))
+        assert running.exists()
+        loop.close()
+    fr.run(chain(emit(items=[]), Collect()))
+    assert not running.exists()

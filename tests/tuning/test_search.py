@@ -27,7 +27,7 @@ def traced(net, plan=None, **options):
 
 
 def seconds(history):
-    return (history.window[1] - history.window[0]) / 1e9
+    return (history.extent[1] - history.extent[0]) / 1e9
 
 
 def tuned(history, **bounds):

@@ -84,9 +84,9 @@ class UpperLayers(fr.Actor):
         target = targets[(self._steps - 1) % len(targets)]
         hidden, errors = self._hidden[1:], (abs(delta), float(np.abs(deltas).sum()))
         self.outcome.put(Outcome(*errors, output, hidden, self._weights))
-        fr.summarise(f"In the last step the output was {output:.6g}, for a target of {target:g}")
+        fr.add_summary(f"In the last step the output was {output:.6g}, for a target of {target:g}")
         if np.isin(hidden, (0, 1)).all():
-            fr.summarise("All hidden units were saturated, so the input layer learnt nothing")
+            fr.add_summary("All hidden units were saturated, so the input layer learnt nothing")
 
 
 class Assemble(fr.Actor):

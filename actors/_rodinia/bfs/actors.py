@@ -98,7 +98,7 @@ class Visit(fr.Actor):
         self._searches_left -= 1
         if not self._searches_left:
             self.costs.put(search.costs)
-            fr.summarise(search.summary())
+            fr.add_summary(search.summary())
             self.stop()
 
 

@@ -70,7 +70,7 @@ def simulation(
 @fr.actor
 def summarise(temperature: NDArray[np.float64]) -> None:
     row, column = np.unravel_index(temperature.argmax(), temperature.shape)
-    fr.summarise(
+    fr.add_summary(
         f"{temperature.min():.3f} to {temperature.max():.3f} K; "
         f"hottest in row {row}, column {column}"
     )

@@ -76,7 +76,7 @@ class Update(fr.Actor):
 
     def _conclude(self, moved: int) -> None:
         clusters, features = self._centres.shape
-        fr.summarise(
+        fr.add_summary(
             f"Centres found for {self._sums[:, -1].sum():,.0f} x {features:,} points: "
             f"{clusters:,}. In pass {self._passes:,}, the last, {moved:,} changed cluster"
         )

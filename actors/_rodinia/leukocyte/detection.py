@@ -112,6 +112,6 @@ class Locate(fr.Actor):
         centres = located(frame, self._rows, np.concatenate(scores), self._method)
         for group, port in enumerate(self.cells):
             port.put(centres[group :: len(self.cells)])
-        fr.summarise(
+        fr.add_summary(
             f"Cells detected in rows {self._rows[0]} to {self._rows[-1]}: {len(centres):,}"
         )

@@ -125,7 +125,7 @@ class Collect(fr.Actor):
     def finish(self) -> None:
         scores = [int(alignment.path[0, 2]) for alignment in self._all]
         many = f"{len(scores):,} pairs score {min(scores):,} to {max(scores):,}"
-        fr.summarise(many if len(scores) > 1 else f"The score is {scores[0]:,}")
+        fr.add_summary(many if len(scores) > 1 else f"The score is {scores[0]:,}")
         self.out.put(sorted(self._all, key=lambda alignment: alignment.number))
 
 

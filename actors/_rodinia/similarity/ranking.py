@@ -43,7 +43,7 @@ class Shuffle(fr.Actor):
     @fr.action
     def shuffle(self, runs: list[Keys]) -> None:
         first, second, score = pairs_in([np.array([min(run[0] for run in runs)])])[0]
-        fr.summarise(f"Documents {first} and {second} are the most alike, at {score:.6f}")
+        fr.add_summary(f"Documents {first} and {second} are the most alike, at {score:.6f}")
         for piece in pieces(runs, self._top):
             self.out.put(piece)
 

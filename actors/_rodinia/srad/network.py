@@ -92,4 +92,4 @@ def diffusion(
 @fr.actor
 def summarise(intensity: NDArray[np.float32]) -> None:
     mean = intensity.mean()
-    fr.summarise(f"The intensity varies by {intensity.std() / mean:.2%} of its mean, {mean:.4f}")
+    fr.add_summary(f"The intensity varies by {intensity.std() / mean:.2%} of its mean, {mean:.4f}")

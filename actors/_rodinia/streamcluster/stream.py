@@ -133,7 +133,7 @@ def joined(chunks: list[Points]) -> Points:
 def summarise(centres: Points) -> None:
     count, dimensions = centres.values.shape
     points = centres.weights.sum()
-    fr.summarise(f"Centres found for {points:,.0f} x {dimensions:,} points: {count:,}")
+    fr.add_summary(f"Centres found for {points:,.0f} x {dimensions:,} points: {count:,}")
 
 
 def centres_text(centres: Points) -> Iterator[bytes]:

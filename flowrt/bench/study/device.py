@@ -1,4 +1,4 @@
-"""Measuring the description of a card that `flowrt profile --device` reads."""
+"""Measuring the description of a card that `flowrt profile --gpu` reads."""
 
 from flowrt.bench.study._cpu import Core
 from flowrt.bench.study._cuda import Card

@@ -29,7 +29,7 @@ class Split:
 
 def split(history: History, lanes: int) -> Split:
     """`lanes` is how many the run was allowed. One that it had no use for was idle."""
-    begin, end = history.window
+    begin, end = history.extent
     engaged = sum(_engaged(history, lane) for lane in range(history.lanes))
     computing = sum(_firing(actor) for actor in history.actors if actor.info.device == "cpu")
     kernels = sum(sum(work.duration) for work in history.device_work if work.kind == "kernel")
@@ -52,8 +52,8 @@ def _engaged(history: History, lane: int) -> int:
     starts, ends = [], []
     for actor in history.actors:
         own = (actor.span_lane == lane) & np.isin(actor.spans.state, [State.BUSY, State.QUEUED])
-        starts.append(actor.spans.start[own].clip(*history.window))
-        ends.append(actor.spans.end[own].clip(*history.window))
+        starts.append(actor.spans.start[own].clip(*history.extent))
+        ends.append(actor.spans.end[own].clip(*history.extent))
     return _union(np.concatenate(starts), np.concatenate(ends))
 
 

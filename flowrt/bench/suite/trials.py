@@ -15,7 +15,7 @@ from flowrt.bench.timing import Spread, turns
 from flowrt.engine.api import run
 from flowrt.errors import Error
 from flowrt.text import plural
-from flowrt.trace import events, history
+from flowrt.trace import assembly, events
 from flowrt.trace.history import History
 
 #: An app cuts its work into a part for each core, unless told. The measures must not follow that.
@@ -96,7 +96,7 @@ def _measure(package: str, method: Method, folder: Path) -> Outcome:
     for number, setting in turns(settings, method.rounds):
         traced = trial.run(setting, verify=number == method.rounds - 1)
         runs[setting].append(
-            ((traced.window[1] - traced.window[0]) / 1e9, split(traced, setting.lanes))
+            ((traced.extent[1] - traced.extent[0]) / 1e9, split(traced, setting.lanes))
         )
     timings = [_timing(setting, own) for setting, own in runs.items()]
     return Outcome(None, timings, measure(first), simulated=gpu == "simulated")
@@ -134,7 +134,7 @@ class _Trial:
         except Exception as error:
             error.add_note(f"On {setting}:")
             raise
-        return history.load_whole(trace)
+        return assembly.load_whole(trace)
 
     def _verify(self) -> None:
         try:

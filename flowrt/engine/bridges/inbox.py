@@ -20,7 +20,7 @@ class Inbox(Actor, Generic[T]):
     """A source that any thread or task can send to, before the run or during it.
 
     It ends once it is closed and has passed on all that it accepted. Sending to it after that, or
-    after its run, raises `fr.Closed`. Leaving a `with` block closes it.
+    after its run, raises `fr.InboxClosed`. Leaving a `with` block closes it.
 
     Args:
         capacity: How many tokens wait in it. By default 1,024, or about 32 MB.

@@ -17,7 +17,7 @@ T = TypeVar("T")
 END: Any = object()
 
 
-class Closed(Error):
+class InboxClosed(Error):
     """A token was sent to an `Inbox` that is closed, or whose network no longer reads it."""
 
 
@@ -37,7 +37,9 @@ class Mailbox(Generic[T]):
         """Put `token` in if there is room, and say whether there was."""
         with self._lock:
             if self.is_closed:
-                raise Closed("Nothing more can be sent: the inbox is closed, or its run is over.")
+                raise InboxClosed(
+                    "Nothing more can be sent: the inbox is closed, or its run is over."
+                )
             if not self._can_put():
                 return False
             size = FIXED_SIZES.get(type(token)) or seal(token)

@@ -14,7 +14,7 @@ from flowrt.engine import api
 from flowrt.engine.bridges import asyncio_host
 from flowrt.engine.bridges.background import Background, prepared
 from flowrt.engine.bridges.inbox import Inbox
-from flowrt.engine.bridges.mailbox import END, Closed, Mailbox
+from flowrt.engine.bridges.mailbox import END, InboxClosed, Mailbox
 from flowrt.engine.devices.choice import Choice
 from flowrt.engine.outcome import Result
 from flowrt.engine.run import Run
@@ -176,7 +176,7 @@ class Stream:
             background.interrupt()
             raise
         except BaseException as error:
-            if not (isinstance(error, Closed) and self._inbox._mailbox.is_closed):
+            if not (isinstance(error, InboxClosed) and self._inbox._mailbox.is_closed):
                 background.interrupt(error)  # Not a clean end, or a cut input would look complete.
         else:
             self._inbox.close()

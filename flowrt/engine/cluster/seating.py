@@ -75,8 +75,8 @@ def _workers(
         rest = [vertex for vertex in leaving if vertex in numbered or vertex not in far]
         seats = placement.follow_neighbours(rest, numbered or placement.cut(rest, count))
         for region in together:
-            members = [vertex for vertex in region if vertex in seats]
-            seats |= dict.fromkeys(members, seats[members[0]])
+            if members := [vertex for vertex in region if vertex in seats]:
+                seats |= dict.fromkeys(members, seats[members[0]])
         far |= seats
     return {vertex: far[vertex] for vertex in order if vertex in far}
 

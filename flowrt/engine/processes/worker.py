@@ -50,7 +50,8 @@ class Worker(Site):
         troupe.supervise()
         troupe.wind_up()
         if not troupe.left_lanes_behind:  # A stuck lane may hold the stream's lock.
-            show_output(sys.stdout, "", troupe)
+            for stream in sys.stdout, sys.stderr:
+                show_output(stream, "", troupe)
             try:
                 save_files()
             except OutputError as error:

@@ -45,7 +45,7 @@ class Cause:
 
 def root_causes(history: History) -> list[Cause]:
     """The largest few, largest first."""
-    start, end = history.window
+    start, end = history.extent
     if start == end:
         return []
     names = [actor.info.name for actor in history.actors]

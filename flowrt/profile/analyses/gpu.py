@@ -71,7 +71,7 @@ def figures(history: History) -> Gpu | None:
                 spent: dict[Limit, float] = {
                     "kernels": float(time[at, 0]),
                     "transfers": float(time[at, 1:].sum()),
-                    "calls": usage.seconds_in(State.BUSY, history.actors[at], history.window),
+                    "calls": usage.seconds_in(State.BUSY, history.actors[at], history.extent),
                 }
                 limit = max(spent, key=spent.__getitem__) if count[at].any() else None
                 actors[at] = replace(
@@ -82,7 +82,7 @@ def figures(history: History) -> Gpu | None:
                     limit=limit,
                     verdict=_verdict(limit, spent, kernels, touched, payers),
                 )
-    shares = np.minimum(time.sum(axis=0) * 1e9 / max(history.window[1] - history.window[0], 1), 1)
+    shares = np.minimum(time.sum(axis=0) * 1e9 / max(history.extent[1] - history.extent[0], 1), 1)
     return Gpu(
         header.machine.gpu or "a GPU",
         is_simulated,

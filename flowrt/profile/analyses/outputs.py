@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from flowrt.errors import InputError
 from flowrt.profile.graph import causation, paths, reordering, sweeps
 from flowrt.profile.graph.causation import Graph
-from flowrt.profile.trace import Source, load, position, unknown
+from flowrt.profile.naming import unknown
+from flowrt.profile.trace import Source, load, position
 from flowrt.text import plural
 from flowrt.trace.columns import NO_CHANNEL
 from flowrt.trace.firings import Floats

@@ -34,7 +34,7 @@ def fixed_rate(history: History) -> list[list[str]]:
 def too_small(history: History) -> dict[str, float]:
     """Python actors that cost more to run than they do themselves, with their seconds a firing."""
     native = {at for region in history.header.plan.regions for at in region}
-    least_s = _NOTABLE * (history.window[1] - history.window[0]) / 1e9
+    least_s = _NOTABLE * (history.extent[1] - history.extent[0]) / 1e9
     found = {}
     for index, actor in enumerate(history.actors):
         if index not in native and actor.fired >= _OFTEN:

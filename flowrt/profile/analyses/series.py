@@ -13,7 +13,7 @@ _WINDOW = 1 << 16
 
 def buckets(history: History, count: int, window: tuple[int, int] | None = None) -> Column:
     """The edges of `count` equal buckets, by default over the whole run. None is empty."""
-    start, end = window or history.window
+    start, end = window or history.extent
     return start + np.linspace(0, max(end - start, count), count + 1).round().astype(np.int64)
 
 

@@ -33,7 +33,7 @@ class ActorProfile(Usage):
     #: On Ray, the machine of that lane. The caller's is 0.
     node: int
     #: How many of its firings were timed together with others, by their average.
-    averaged: int
+    averaged_firings: int
     #: None where it was busy too briefly to tell.
     holds_gil: bool | None
     actions: dict[str, ActionProfile]
@@ -87,7 +87,7 @@ class Profile:
 
 
 def figures(history: History, span: Path, real: Path, causes: list[Cause]) -> Profile:
-    wall_s = (history.window[1] - history.window[0]) / 1e9
+    wall_s = (history.extent[1] - history.extent[0]) / 1e9
     names = [actor.info.name for actor in history.actors]
     actors = {name: _actor(history, at, span, real, wall_s) for at, name in enumerate(names)}
     has_pure = any(actor.info.pure and actor.fired > 1 for actor in history.actors)
@@ -131,7 +131,7 @@ def _actor(history: History, index: int, span: Path, real: Path, wall_s: float) 
         action.work_s += float(work[at]) / 1e9
         action.critical_s += span.by_action.get((index, at), 0.0)
         action.path_s += real.by_action.get((index, at), 0.0)
-    seconds = usage.span_seconds(actor, history.window)
+    seconds = usage.span_seconds(actor, history.extent)
     by_state = np.bincount(actor.spans.state, seconds, len(State)).astype(float)
     lane = int(rows.lane[-1]) if actor.fired else _idle_lane(history, index)
     return ActorProfile(
@@ -140,7 +140,7 @@ def _actor(history: History, index: int, span: Path, real: Path, wall_s: float) 
         path_s=float(real.by_actor[index]),
         lane=lane,
         node=history.header.plan.node_of(lane),
-        averaged=int(count[count > 1].sum()),
+        averaged_firings=int(count[count > 1].sum()),
         holds_gil=usage.holds_gil(actor),
         actions=actions,
     )
@@ -154,7 +154,7 @@ def _idle_lane(history: History, index: int) -> int:
 def _lanes(history: History, wall_s: float) -> dict[str, Usage]:
     seconds, firings = np.zeros((history.lanes, len(State))), np.zeros(history.lanes, np.int64)
     for actor in history.actors:
-        spent = usage.span_seconds(actor, history.window)
+        spent = usage.span_seconds(actor, history.extent)
         np.add.at(seconds.reshape(-1), actor.span_lane * len(State) + actor.spans.state, spent)
         np.add.at(firings, actor.rows.lane, actor.rows.count)
     return {

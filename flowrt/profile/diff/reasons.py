@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from flowrt.profile.diff.figures import ActorFigures, RunFigures
-from flowrt.profile.simulation.change import original, settable
+from flowrt.profile.naming import helpers, original
+from flowrt.profile.simulation.changeable import settable
 from flowrt.profile.trace import Trace
 from flowrt.text import from_to, listing, plural
 
@@ -72,7 +73,7 @@ def _of_stages(
     for name, before in old.items():
         if (was := len(before)) != (now := len(new.get(name, before))):
             # That is one change, though it may add a dealer and a merger.
-            parts = (name, f"{name}.deal", f"{name}.merge")
+            parts = (name, *helpers(name))
             own = [reason for reason in reasons if reason.actor in parts]
             wall_s, work_s = sum(r.wall_s for r in own), sum(r.work_s for r in own)
             text = f"{name} has {'more' if now > was else 'fewer'} replicas: {was} -> {now}"

@@ -2,7 +2,7 @@
 
 from flowrt.profile.diff import Comparison
 from flowrt.profile.diff.reasons import NOTABLE, REWIRINGS
-from flowrt.profile.simulation.change import original
+from flowrt.profile.naming import original
 from flowrt.text import from_to, seconds
 from flowrt.typeset import sentence
 

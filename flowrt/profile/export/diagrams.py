@@ -78,7 +78,7 @@ def _centre(history: History, graph: causation.Graph, firing: tuple[str, int] | 
 
 
 def firings(trace: Trace, graph: causation.Graph, nodes: Column) -> Group:
-    history, zero = trace.history, trace.history.window[0]
+    history, zero = trace.history, trace.history.extent[0]
     path = paths.longest(history, graph)
     boxes: dict[int, Node] = {}
     #: Where each firing that is on the critical path comes in it.

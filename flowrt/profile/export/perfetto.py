@@ -166,7 +166,7 @@ def _gpu(tracks: Tracks, parent: int, jobs: device_work.Jobs, chosen: Column) ->
 
 
 def _fill(tracks: Tracks, parent: int, history: History, window: Window) -> None:
-    first, last = history.window
+    first, last = history.extent
     edges = series.buckets(history, _BUCKETS, (max(first, window.start), min(last, window.end)))
     for channel in history.channels:
         track = tracks.add(channel.info.name, parent, counts="tokens")

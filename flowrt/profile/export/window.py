@@ -26,7 +26,7 @@ class Window:
 
     @staticmethod
     def of(history: History, start: float | None, end: float | None) -> "Window":
-        zero, last = history.window
+        zero, last = history.extent
         for name, value in (("start", start), ("end", end)):
             if value is not None and not 0 <= value < math.inf:
                 raise InputError(f"--{name} is in seconds from the first firing, not {value}.")

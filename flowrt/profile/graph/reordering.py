@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.profile.graph.dependencies import NONE, Runs
+from flowrt.profile.naming import helpers, served_by
 from flowrt.trace.columns import Column
 from flowrt.trace.history import NOBODY, ActorHistory, ChannelHistory, History
 from flowrt.trace.tally import joined
@@ -52,10 +53,11 @@ def mergers(history: History) -> dict[int, Merger]:
     inputs: dict[int, list[ChannelHistory]] = {}
     for channel in history.channels:
         inputs.setdefault(channel.info.receiver, []).append(channel)
-    found = {}
+    found, names = {}, {actor.info.name for actor in history.actors}
     for credits in (channel for channel in history.channels if channel.info.control):
         merger, index = credits.sender, credits.info.sender
-        if merger.info.name != credits.receiver.info.name.removesuffix(".deal") + ".merge":
+        served = served_by(merger.info.name, names)
+        if not served or helpers(served) != (credits.receiver.info.name, merger.info.name):
             continue
         took, dealt = [], []
         for reports in inputs.get(index, []):

@@ -6,7 +6,8 @@ from pathlib import Path
 from flowrt.diagram.shapes import escaped
 from flowrt.errors import InputError
 from flowrt.files import PathName, replacing
-from flowrt.profile.html import gpu, opening, sections, shell, timeline
+from flowrt.profile.html import opening, sections, shell, timeline
+from flowrt.profile.html.gpu import estimated
 from flowrt.profile.html.packing import Json, pack
 from flowrt.profile.offload.devices import Description
 from flowrt.profile.offload.estimating import estimate
@@ -26,12 +27,12 @@ def write_html(
     path: PathName,
     *,
     detail_at: float | None = None,
-    device: Description | None = None,
+    gpu: Description | None = None,
 ) -> None:
     """Write the report of a run as one HTML file.
 
     The page of a long run holds single firings only in some stretches. The longest is then at
-    `detail_at`, in seconds from the start of the first firing. With a `device`, the page has an
+    `detail_at`, in seconds from the start of the first firing. With a `gpu`, the page has an
     estimate for that GPU.
     """
     trace = load(trace)
@@ -41,8 +42,8 @@ def write_html(
             f"There is nothing at {detail_at} s: this run lasts {seconds((end - begin) / 1e9)}."
         )
     shell.refuse_a_trace(Path(path))
-    estimated = None if device is None else gpu.estimated(estimate(trace, device))
-    data = sections.gather(trace) | {"estimate": estimated}
+    offloading = None if gpu is None else estimated(estimate(trace, gpu))
+    data = sections.gather(trace) | {"estimate": offloading}
     packed = _packed(trace, data, None if detail_at is None else begin + round(detail_at * 1e9))
     with replacing(path, text=True) as file:
         file.write(_document(trace, packed))

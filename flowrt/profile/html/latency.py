@@ -28,7 +28,7 @@ def gather(trace: Trace, ids: dict[str, int]) -> Json:
 
 def _sink(trace: Trace, name: str, ids: dict[str, int]) -> Json:
     found = outputs.latency(trace, name)
-    firings, begin = trace.history.actors[ids[name]].firings, trace.history.window[0]
+    firings, begin = trace.history.actors[ids[name]].firings, trace.history.extent[0]
     borders = np.unique(np.linspace(0, len(found.latency_s), _MOST_POINTS + 1).astype(np.int64))
     parts = np.split(found.latency_s, borders[1:-1])
     peaks = borders[:-1] + np.array([np.nan_to_num(part, nan=-1).argmax() for part in parts])

@@ -26,7 +26,7 @@ def gather(history: History, ids: dict[str, int]) -> Json:
 def _event(event: Event, history: History, ids: dict[str, int]) -> Json:
     fields = " ".join(f"{key}={glimpse(value)}" for key, value in event.fields.items())
     return {
-        "time": event.time - history.window[0],
+        "time": event.time - history.extent[0],
         "level": _brief(event.level),
         "actor": ids.get(event.actor or ""),
         "firing": event.firing,

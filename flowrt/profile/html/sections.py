@@ -47,7 +47,7 @@ def landmarks(data: Json, history: History) -> list[int]:
     """The times that a reader will look at first: slow outputs, and the longest firing."""
     slowest = [output for sink in data["outputs"]["sinks"] for output in sink["slowest"]]
     slowest.sort(key=lambda output: -output["latency"])
-    times = [history.window[0] + output["end"] for output in slowest[:5]]
+    times = [history.extent[0] + output["end"] for output in slowest[:5]]
     rows = max(
         (a.rows for a in history.actors if a.fired), key=lambda r: r.share.max(), default=None
     )

@@ -22,7 +22,7 @@ _BATCH = 1 << 19
 
 def extent(history: History) -> Window:
     """A run that did not finish goes on past its last firing, to show who was left waiting."""
-    begin, end = history.window
+    begin, end = history.extent
     if history.status != "finished":
         end = max(end, *(int(actor.spans.end.max(initial=0)) for actor in history.actors))
     return begin, max(end, begin + 1)
@@ -62,7 +62,7 @@ def _along(path: Path, history: History, graph: Graph) -> Iterator[tuple[int, St
     """Each stretch begins where the one before it ended, since the waits are on the path too."""
     base = graph.first_node[path.actor]
     _, end = causation.times(history, graph, base + path.stop - 1)
-    start = np.append(history.window[0], end[:-1])
+    start = np.append(history.extent[0], end[:-1])
     order = np.argsort(path.actor, kind="stable")
     actors, firsts = np.unique(path.actor[order], return_index=True)
     for actor, own in zip(actors.tolist(), np.split(order, firsts[1:]), strict=False):
@@ -84,7 +84,7 @@ def _firings(history: History, graph: Graph, path: Path, held: Sequence[Window])
     cause[nodes.searchsorted(last.head)] = last.tail
     link[nodes.searchsorted(last.head)] = last.link
 
-    begin = history.window[0]
+    begin = history.extent[0]
     return {
         "links": [link.kind for link in graph.links],
         "edges": _token_edges(graph, nodes),

@@ -63,7 +63,7 @@ def describe(device: Description) -> Device:
         return known
     raise InputError(
         f"{os.fspath(device)!r} is neither a file nor a known GPU. Those are "
-        f"{listing(list(DATA_SHEETS))}; `flowrt bench device` describes your own."
+        f"{listing(list(DATA_SHEETS))}; `flowrt bench gpu` describes your own."
     )
 
 

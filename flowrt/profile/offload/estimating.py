@@ -43,7 +43,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Estimate:
-    device: Device
+    gpu: Device
     groups: list[Group]
     #: The actors that have kernels, in groups that pay; and the whole run without and with that.
     offloaded: list[str]
@@ -66,20 +66,20 @@ class _Cost:
     kernel: float
 
 
-def estimate(trace: Source, device: Description) -> Estimate:
+def estimate(trace: Source, gpu: Description) -> Estimate:
     """Whether actors that ran on the CPU would be faster on a GPU, and from what size.
 
     Args:
         trace: A trace or its path. None is the newest in `.flowrt/`.
-        device: "t4", "l4", "rtx4090", "a100" or "h100", or a file that describes one.
+        gpu: "t4", "l4", "rtx4090", "a100" or "h100", or a file that describes one.
     """
-    device, trace = describe(device), load(trace)
+    gpu, trace = describe(gpu), load(trace)
     history, groups, moved = trace.history, [], dict[str, _Cost]()
     if history.header.machine.gpu:
         raise InputError("This run used a GPU already. Estimate from one with --device cpu.")
     replays = simulator(history)
     for members in _candidates(trace):
-        costs = _costs(history, members, device)
+        costs = _costs(history, members, gpu)
         groups.append(group := _group(history, members, costs))
         if group.pays and group.has_kernels:
             moved |= dict(zip(group.actors, costs, strict=True))
@@ -95,7 +95,7 @@ def estimate(trace: Source, device: Description) -> Estimate:
     spared = sum(own.cpu - own.calls - own.staging for own in moved.values())
     wall_s = max(replays.predict(change).wall_s, float(shared.max()), replays.before_s - spared)
     groups.sort(key=lambda group: -group.cpu_s)
-    return Estimate(device, groups, list(moved), replays.before_s, wall_s, change)
+    return Estimate(gpu, groups, list(moved), replays.before_s, wall_s, change)
 
 
 def _candidates(trace: Trace) -> list[list[int]]:
@@ -114,12 +114,12 @@ def _candidates(trace: Trace) -> list[list[int]]:
     return [*gpu.neighbours(history.header, able), *others]
 
 
-def _costs(history: History, members: list[int], device: Device) -> list[_Cost]:
-    reach, inside = 1 if device.measured else _OF_THE_PEAK, set(members)
+def _costs(history: History, members: list[int], gpu: Device) -> list[_Cost]:
+    reach, inside = 1 if gpu.measured else _OF_THE_PEAK, set(members)
     # A trace does not say whether arithmetic or memory held the core back. Take the lesser gain.
     slowness = max(
-        device.core_float32_per_s / device.float32_per_s,
-        _CORE_BYTES_PER_S / device.memory_bytes_per_s,
+        gpu.core_float32_per_s / gpu.float32_per_s,
+        _CORE_BYTES_PER_S / gpu.memory_bytes_per_s,
     )
     carriers, costs = _carriers(history, members), []
     for at in members:
@@ -138,11 +138,11 @@ def _costs(history: History, members: list[int], device: Device) -> list[_Cost]:
             _Cost(
                 cpu=cpu,
                 once=once,
-                calls=fired * device.launch_s + copies * device.copy_s + returns * _RETURN_S,
+                calls=fired * gpu.launch_s + copies * gpu.copy_s + returns * _RETURN_S,
                 staging=up / _STAGING_BYTES_PER_S,
-                upload=up / device.upload_bytes_per_s / reach,
-                download=down / device.download_bytes_per_s / reach,
-                kernel=max(cpu * slowness, touched / device.memory_bytes_per_s) / reach,
+                upload=up / gpu.upload_bytes_per_s / reach,
+                download=down / gpu.download_bytes_per_s / reach,
+                kernel=max(cpu * slowness, touched / gpu.memory_bytes_per_s) / reach,
             )
         )
     return costs

@@ -27,8 +27,8 @@ def label(group: Group) -> str:
 
 
 def origin(found: Estimate) -> str:
-    source = "its measured rates" if found.device.measured else "its data sheet"
-    return f"An estimate for {found.device.name}, from {source}. This run did not use a GPU."
+    source = "its measured rates" if found.gpu.measured else "its data sheet"
+    return f"An estimate for {found.gpu.name}, from {source}. This run did not use a GPU."
 
 
 def outcome(found: Estimate) -> str:

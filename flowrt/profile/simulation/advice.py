@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from flowrt.profile.simulation.change import Change, seated, settable
+from flowrt.profile.simulation.change import Change, seated
+from flowrt.profile.simulation.changeable import settable
 from flowrt.profile.simulation.clusters import MOST_NODES
 from flowrt.profile.simulation.simulator import Prediction, Simulator
 from flowrt.profile.simulation.stages import Stage, heaviest

@@ -2,24 +2,22 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from flowrt.errors import InputError
+from flowrt.profile.naming import helpers, is_replicated, members, original, unknown
 from flowrt.profile.simulation import clusters, gathering, processes, replicas
+from flowrt.profile.simulation.changeable import least_capacity, settable, why_not_replicable
 from flowrt.profile.simulation.model import Model
 from flowrt.profile.simulation.offloading import offloaded
 from flowrt.profile.simulation.tables import UNBOUNDED
-from flowrt.profile.trace import unknown
 from flowrt.trace.records import Header
 
 MOST_LANES, MOST_REPLICAS = 1 << 16, 1024
 EVERY_CHANNEL = "*"
-
-_REPLICA = re.compile(r"(.*)\[\d+\]", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -74,14 +72,15 @@ def changed(model: Model, change: Change, header: Header) -> Model:
         _check_count("A count of replicas", count, MOST_REPLICAS)
         model = _replicated(model, name, count, header)
         if model.cluster and count > 1 and not change.nodes:
-            helpers = [model.names.index(f"{name}.{role}") for role in ("deal", "merge")]
-            model = clusters.with_replicas_apart(model, members(model.names, name), helpers)
-    for name in () if change.nodes else change.in_process:
+            serving = list(map(model.names.index, helpers(name)))
+            model = clusters.with_replicas_apart(model, members(model.names, name), serving)
+    for name in change.in_process:
         lane_of = model.lane_of
         near = [
             actor for actor in members(model.names, name) if lane_of[actor] not in model.workers
         ]
-        model = processes.in_processes(model, near)
+        if not change.nodes:  # There, every lane is a process.
+            model = processes.in_processes(model, near)
     if change.placement:
         model = _placed(model, change.placement)
     if change.workers is not None:
@@ -104,45 +103,6 @@ def seated(change: Change, model: Model) -> Change:
     )
 
 
-def original(name: str, names: Collection[str]) -> str:
-    """For a replica, the name of the actor that was replicated."""
-    match = _REPLICA.fullmatch(name)
-    return match[1] if match and f"{match[1]}.deal" in names else name
-
-
-def served_by(name: str, names: Collection[str]) -> str | None:
-    """For a dealer or a merger, the name of the actor that was replicated."""
-    stem, _, role = name.rpartition(".")
-    return stem if role in ("deal", "merge") and f"{stem}[0]" in names else None
-
-
-def members(names: list[str], name: str) -> list[int]:
-    if name and name in names:
-        return [names.index(name)]
-    if f"{name}.deal" in names:
-        return [at for at, own in enumerate(names) if original(own, [f"{name}.deal"]) == name]
-    if inside := [at for at, own in enumerate(names) if own.startswith(f"{name}.")]:
-        return inside
-    raise unknown("actor", name, list(filter(None, names)))
-
-
-def why_not_replicable(header: Header, actor: int) -> str | None:
-    """As far as a trace shows: it does not record guards."""
-    info = header.actors[actor]
-    own = [action for action in info.actions if not action.resumes]
-    if any(actor in region for region in header.plan.regions):
-        return "it is native"
-    if len(own) != 1:
-        return "which of its actions fires depends on its state"
-    if not any(own[0].takes):
-        return "it has no input to share out"
-    if any(channel.control and channel.receiver == actor for channel in header.channels):
-        return "a token on its control input would reach only one replica"
-    if served_by(info.name, [own.name for own in header.actors]):
-        return "it is a part of an actor that is replicated already"
-    return None
-
-
 def _replicated(model: Model, name: str, count: int, header: Header) -> Model:
     names, chosen = model.names, members(model.names, name)
     is_async, was_far = header.actors[chosen[0]].is_async, False
@@ -151,9 +111,9 @@ def _replicated(model: Model, name: str, count: int, header: Header) -> Model:
             raise InputError(f"{name} is a replica. Give the count for {original(name, names)}.")
         if reason := why_not_replicable(header, chosen[0]):
             raise InputError(f"{name} cannot be replicated: {reason}.")
-    elif f"{name}.deal" in names and f"{name}.merge" in names:
+    elif is_replicated(name, names):
         was_far = model.lane_of[chosen[0]] in model.workers
-        dealer, merger = names.index(f"{name}.deal"), names.index(f"{name}.merge")
+        dealer, merger = map(names.index, helpers(name))
         model = gathering.unreplicated(model, dealer, chosen, merger)
     else:
         raise InputError(
@@ -179,27 +139,6 @@ def _channels(header: Header, name: str, capacity: int) -> list[int]:
     if capacity < (least := least_capacity(header, index)):
         raise InputError(f"{name} needs a capacity of at least {least}, not {capacity}.")
     return [index]
-
-
-def settable(header: Header) -> list[int]:
-    """The lossless channels that the user connected, and not those among replicas."""
-    names = [actor.name for actor in header.actors]
-    stems = {name.removesuffix(".deal") for name in names if name.endswith(".deal")}
-    known = {f"{stem}.deal" for stem in stems}
-    is_replica = [original(name, known) != name for name in names]
-    return [
-        at
-        for at, channel in enumerate(header.channels)
-        if not (channel.drop or is_replica[channel.sender] or is_replica[channel.receiver])
-        and not (channel.control and names[channel.receiver] in known)
-    ]
-
-
-def least_capacity(header: Header, index: int) -> int:
-    channel = header.channels[index]
-    takes = [action.takes[channel.input] for action in header.actors[channel.receiver].actions]
-    gives = [action.gives[channel.output] for action in header.actors[channel.sender].actions]
-    return max(channel.initial, *takes, *gives)
 
 
 def _placed(model: Model, placement: Mapping[str, int]) -> Model:

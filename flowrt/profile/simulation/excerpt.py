@@ -64,7 +64,7 @@ class Excerpt:
 
 
 def windows(history: History) -> list[Window]:
-    first, last = history.window
+    first, last = history.extent
     columns = [ends for actor in history.actors for ends in (actor.rows.end, actor.spans.end)]
     stride = 1 + sum(map(len, columns)) // MOST_RECORDS
     if stride == 1 or last - first < PARTS:
@@ -85,7 +85,7 @@ def windows(history: History) -> list[Window]:
 
 def excerpt(history: History, window: Window) -> Excerpt:
     actors = history.actors
-    is_whole = (window.start, window.end) == history.window
+    is_whole = (window.start, window.end) == history.extent
 
     def overlapping(start: Column, end: Column) -> slice:
         if is_whole:

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from flowrt.profile.simulation.change import original
+from flowrt.profile.naming import original
 from flowrt.profile.simulation.model import Cluster, Model, Outcome
 from flowrt.trace.records import Header
 

@@ -50,6 +50,8 @@ def predict(
         nodes: So many machines of `cores` each, the caller's included, with the best placement.
         link: Between the nodes: a bandwidth, a latency or both, such as "10Gbit,200us".
     """
+    if placement and lanes is not None:
+        raise InputError("`lanes` asks for a placement to be found. Leave it out, or `placement`.")
     change = Change(
         speedup or {},
         replicate or {},

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.errors import InputError
+from flowrt.profile.naming import original
 from flowrt.profile.simulation import clusters, network_limit, placement, processes, spreading
 from flowrt.profile.simulation.calibration import model_of
-from flowrt.profile.simulation.change import Change, changed, original
+from flowrt.profile.simulation.change import Change, changed
 from flowrt.profile.simulation.model import Model, Outcome
 from flowrt.text import plural
 from flowrt.trace.history import History
@@ -48,7 +49,7 @@ class Prediction:
     #: By what fraction the replay with no change was longer than the traced run.
     replay_error: float
     #: The share of the run's time that was replayed.
-    replayed: float
+    replayed_share: float
     #: None on one machine.
     nodes: Nodes | None = None
 
@@ -60,11 +61,11 @@ class Simulator:
         model = model_of(history)
         if model is None or not 0 < (unchanged := model.run()).wall < math.inf:
             cause = "its firings do not fit together"
-            if history.window[0] == history.window[1]:
+            if history.extent[0] == history.extent[1]:
                 cause = "nothing fired"
             raise InputError(f"Nothing can be predicted from this trace: {cause}.")
         self.header, self.model, self.unchanged = history.header, model, unchanged
-        self.before_s = (history.window[1] - history.window[0]) / 1e9
+        self.before_s = (history.extent[1] - history.extent[0]) / 1e9
         self._expected = sum(part.stands_for_ns for part in model.parts)
         self.as_traced = self._prediction(model, unchanged)
 
@@ -101,7 +102,7 @@ class Simulator:
             or (ideal and network_limit.limit(ideal, outcome.wall, self.header))
             or limit(model, outcome),
             replay_error=self.unchanged.wall / self._expected - 1,
-            replayed=outcome.replayed / 1e9 / self.before_s,
+            replayed_share=outcome.replayed / 1e9 / self.before_s,
             nodes=nodes,
         )
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from flowrt.plans import MOST_LANES, names_for
+from flowrt.profile.naming import served_by
 from flowrt.profile.simulation import placement
-from flowrt.profile.simulation.change import served_by
 from flowrt.profile.simulation.excerpt import Flags
 from flowrt.profile.simulation.model import Model, Outcome
 from flowrt.profile.simulation.packing import Packer

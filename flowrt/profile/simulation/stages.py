@@ -3,7 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from flowrt.profile.simulation.change import Change, original, why_not_replicable
+from flowrt.profile.naming import helpers, original
+from flowrt.profile.simulation.change import Change
+from flowrt.profile.simulation.changeable import why_not_replicable
 from flowrt.profile.simulation.simulator import Simulator
 
 #: Dealing out a briefer firing costs as much as doing it.
@@ -38,8 +40,8 @@ def heaviest(simulator: Simulator, most: int) -> list[Stage]:
     for index, name in enumerate(names):
         groups[original(name, known)].append(index)
     for name in [name for name, group in groups.items() if names[group[0]] != name]:
-        groups.pop(f"{name}.deal", None)
-        groups.pop(f"{name}.merge", None)
+        for helper in helpers(name):
+            del groups[helper]
     for name in [name for name in groups if name.endswith(".arrival")]:
         if (download := name.removesuffix("arrival") + "download") in groups:
             del groups[name], groups[download]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowrt.profile.simulation.caches import CACHED_BYTES
-from flowrt.profile.simulation.change import settable
+from flowrt.profile.simulation.changeable import settable
 from flowrt.profile.simulation.model import Model
 from flowrt.profile.tuning.least import least, token_bytes, traced_capacities
 from flowrt.trace.columns import Column

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from flowrt.plans import Plan
+from flowrt.profile.naming import original
 from flowrt.profile.offload import Device, estimate
 from flowrt.profile.offload.devices import DATA_SHEETS
-from flowrt.profile.simulation.change import original
 from flowrt.profile.trace import Trace
 from flowrt.profile.tuning.proposals import Proposal
 from flowrt.text import few

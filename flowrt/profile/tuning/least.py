@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowrt.profile.simulation.change import least_capacity, settable
+from flowrt.profile.simulation.changeable import least_capacity, settable
 from flowrt.profile.tuning.rehearsal import Rehearsal
 from flowrt.trace.columns import Column
 from flowrt.trace.history import History

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from flowrt import plans
 from flowrt.plans import Plan
-from flowrt.profile.simulation.change import Change, original, served_by
+from flowrt.profile.naming import original, served_by
+from flowrt.profile.simulation.change import Change
 from flowrt.text import few, plural
 from flowrt.trace.records import Header
 

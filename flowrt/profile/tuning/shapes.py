@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from flowrt.profile.simulation.change import Change, members
+from flowrt.profile.naming import members
+from flowrt.profile.simulation.change import Change
 from flowrt.profile.simulation.simulator import Simulator
 from flowrt.profile.simulation.stages import heaviest
 

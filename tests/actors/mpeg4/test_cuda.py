@@ -33,7 +33,7 @@ from flowrt.actors.mpeg4._tokens import (
 from flowrt.actors.mpeg4._warp import set_warp
 from flowrt.kernels import gpu
 from flowrt.model.graph import flatten
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 pytestmark = pytest.mark.cuda
 
@@ -110,7 +110,7 @@ def decoded(stream, *, on_cpu=(), **settings):
             vertex.actor.on_device("cpu")
     result = fr.run(net, device="cuda")
     assert_same_pictures(sink.items, our_pictures(stream))
-    return history.load(result.trace)
+    return assembly.load(result.trace)
 
 
 def test_a_batch_of_vops_of_each_type_and_then_another_size():

@@ -31,7 +31,7 @@ def test_it_is_bounded():
     with pytest.raises(TimeoutError):
         inbox.send(4, timeout=0.001)
     inbox.close()
-    with pytest.raises(fr.Closed):
+    with pytest.raises(fr.InboxClosed):
         inbox.send(5)
     assert list(fr.Stream(inbox)) == [None, 2]
 
@@ -41,7 +41,7 @@ def test_a_blocked_sender_learns_that_the_run_is_over():
     with ThreadPoolExecutor(1) as pool:
         sending = pool.submit(lambda: [inbox.send(n) for n in range(100)])
         fr.run(chain(inbox, Collect(limit=2), capacity=1))
-        with pytest.raises(fr.Closed):
+        with pytest.raises(fr.InboxClosed):
             sending.result()
 
 

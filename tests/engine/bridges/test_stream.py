@@ -14,7 +14,7 @@ from support.parts import dumped, same
 
 import flowrt as fr
 from flowrt import actors
-from flowrt.trace import history
+from flowrt.trace import assembly
 
 in_each_library = pytest.mark.parametrize(
     ("run", "library"),
@@ -44,7 +44,7 @@ def test_everything_comes_out_in_order_and_is_traced():
     stream = fr.Stream(range(5000), same(), actors.map(str))
     assert list(stream) == [str(n) for n in range(5000)]
     assert stream.result.firings >= 4 * 5000
-    assert history.load(stream.result.trace).end.status == "finished"
+    assert assembly.load(stream.result.trace).end.status == "finished"
 
 
 def test_a_network_with_ports_is_a_stage():
@@ -61,7 +61,7 @@ def test_leaving_the_loop_interrupts_the_run():
         break
     assert watched.closed.is_set()
     assert not watched.finished
-    assert history.load(Path("left.trace")).end.status == "interrupted"
+    assert assembly.load(Path("left.trace")).end.status == "interrupted"
 
 
 def test_leaving_does_not_wait_for_an_iterable_that_blocks():

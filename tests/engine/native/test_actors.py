@@ -16,7 +16,7 @@ from support.parts import Collect, chain, dumped, emit, through
 import flowrt as fr
 from flowrt.engine.native.node import NativeNode
 from flowrt.engine.run import Run
-from flowrt.trace import history
+from flowrt.trace import assembly
 from flowrt.trace.events import Console
 
 Samples = NDArray[np.float32]
@@ -175,7 +175,7 @@ def test_a_lossy_channel_between_native_actors_drops():
 
 def test_the_profile_accounts_for_each_members_time():
     net = chain(native.count_up(count=20_000), native.scale(), native.odd(), native.Digest())
-    for actor in history.load(fr.run(net).trace).actors:
+    for actor in assembly.load(fr.run(net).trace).actors:
         spans = actor.spans
         assert (spans.start[1:] == spans.end[:-1]).all()
         busy = spans.state == 0
@@ -214,6 +214,6 @@ def test_the_python_between_slices_is_a_members_busy_time(monkeypatch):
     pauses, before_slice = [], NativeNode.before_slice
     monkeypatch.setattr(NativeNode, "before_slice", slowly)
     trace = fr.run(chain(native.count_up(count=100), native.scale(), native.Digest())).trace
-    spans = [actor.spans for actor in history.load(trace).actors]
+    spans = [actor.spans for actor in assembly.load(trace).actors]
     busy_ns = sum((own.end - own.start)[own.state == 0].sum() for own in spans)
     assert busy_ns >= len(pauses) * 2e6 > 0
