@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, Generic
 
 import flowrt as fr
+from flowrt.actors._single import Single
 from flowrt.actors._tokens import T
 
 _NO_MORE: Any = object()
@@ -40,7 +41,7 @@ class iterate(fr.Actor, Generic[T]):
             self.out.put(item)
 
 
-class collect(fr.Actor, Generic[T]):
+class collect(Single, Generic[T]):
     """Keeps what it is sent, in the list `items`.
 
     >>> net, letters = fr.Network(), collect()
@@ -53,6 +54,7 @@ class collect(fr.Actor, Generic[T]):
     item: fr.In[T] = fr.In()
 
     def __init__(self) -> None:
+        self._part.faces_program = True  # A worker's list would stay in the worker.
         self.items: list[T] = []
 
     @fr.action

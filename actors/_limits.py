@@ -6,10 +6,11 @@ from typing import Generic
 
 import flowrt as fr
 from flowrt.actors._settings import positive, whole
+from flowrt.actors._single import Single
 from flowrt.actors._tokens import T
 
 
-class take(fr.Actor, Generic[T]):
+class take(Single, Generic[T]):
     """Passes on the first `count` items and ends, and so does whatever fed only this.
 
     >>> import itertools

@@ -10,13 +10,14 @@ from typing import BinaryIO
 
 import flowrt as fr
 from flowrt.actors._input import PathName
+from flowrt.actors._single import Single
 from flowrt.actors._staging import Staging
 
 STANDARD_INPUT, STANDARD_OUTPUT = 0, 1
 NUMBER_FIELD = re.compile(r"%(0\d)?d")
 
 
-class Writer(fr.Actor):
+class Writer(Single):
     """The base of actors that write to `path`, and never to the file that `protect` names."""
 
     def __init__(self, path: PathName, protect: PathName | None = None) -> None:

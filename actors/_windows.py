@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 import flowrt as fr
 from flowrt.actors._settings import one_of, whole
+from flowrt.actors._single import Single
 from flowrt.actors._tokens import T
 
 Tail = Literal["keep", "pad", "drop"]
 
 
-class window(fr.Actor, Generic[T]):
+class window(Single, Generic[T]):
     """Sends a tuple of the last `size` items, every `step` items. Only whole windows are sent.
 
     >>> list(fr.Stream(range(6), window(3, step=2)))
@@ -37,7 +38,7 @@ class window(fr.Actor, Generic[T]):
             self.out.put(tuple(self._items))
 
 
-class rechunk(fr.Actor):
+class rechunk(Single):
     """Cuts arrays of any lengths, along their first axis, into arrays of `size` samples.
 
     Args:

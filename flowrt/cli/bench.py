@@ -209,10 +209,10 @@ class _Files:
 
     @staticmethod
     def named(stem: str, html: Path | None) -> "_Files":
-        from flowrt.profile.html.shell import refuse_a_trace
+        from flowrt.profile.html.shell import refuse_other_files
 
         if html:
-            refuse_a_trace(html)
+            refuse_other_files(html)
             check_writable(html)
         own = folder.make() / stem
         return _Files(own.with_suffix(".json"), html or own.with_suffix(".html"))

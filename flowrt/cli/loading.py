@@ -8,7 +8,7 @@ import importlib.util
 import itertools
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, UnusedCliTokensError
@@ -16,10 +16,13 @@ from cyclopts import App, CycloptsError, UnusedCliTokensError
 from flowrt.cli import parser, process
 from flowrt.cli.report import UsersCodeError
 from flowrt.errors import Error, InputError, NetworkError, suggestion
+from flowrt.logs import Logger
 from flowrt.model.network import Network
 from flowrt.model.origin import Origin
 from flowrt.model.part import Part, unknown_port
 from flowrt.trace import events
+
+log = Logger(__name__)
 
 _ENTRY = "app.py"
 
@@ -31,7 +34,8 @@ def command_line(app: str) -> App:
     return command
 
 
-def build(app: str, arguments: Sequence[str]) -> Network:
+def build(app: str, arguments: Sequence[str], taken: Collection[str] = ()) -> Network:
+    """`taken` names the flags that the command has taken for its own."""
     try:
         function, bound, _ = command_line(app).parse_args(map(_as_value, arguments))
     except UnusedCliTokensError as error:
@@ -42,6 +46,9 @@ def build(app: str, arguments: Sequence[str]) -> Network:
         ) from None
     except CycloptsError as error:
         raise InputError(f"{parser.complaint(error)} See `flowrt run {app} --help`.") from None
+    for name in bound.signature.parameters:
+        if name in taken and name not in bound.arguments:
+            log.warning(f"--{name} went to flowrt. For the app's own, put it after a --")
     with _blaming(app, function.__code__.co_filename):
         network = function(*bound.args, **bound.kwargs)
     if not isinstance(network, Network):
@@ -100,6 +107,8 @@ def _look_up(app: str) -> Path:
         raise InputError(f"{app} has no {_ENTRY}. An app is a .py file, or a folder with one.")
     if path.with_name(f"{path.name}.py").is_file():
         raise InputError(f"There is no app {app}. Did you mean {app}.py?")
+    if inside := [own for own in entries if own.startswith(f"{name}/")]:
+        raise InputError(f"{app} is several apps. Choose from: {', '.join(inside)}.")
     if path.suffix:
         raise InputError(f"There is no file {app}.")
     raise InputError(f"There is no file, folder or bundled app {app}. {suggestion(name, entries)}")

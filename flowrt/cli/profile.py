@@ -85,6 +85,8 @@ def profile(
         "link": link,
     }
     run, width = load(trace), report.width()
+    if trace is None:  # The last run may have been traced elsewhere, or not at all.
+        report.say(f"Trace: {run.path}, the newest there", level="info")
     answers = [
         *_what_if(run, change, width),
         *([] if gpu is None else [_offloading(run, gpu, width)]),

@@ -85,8 +85,10 @@ def run(
     followed = plans.read(plan) if plan else None
     console = events.Console(log_level, as_json=log_json)
     events.default = events.Scope(console)
+    # Those that an app may well have too.
+    flags = {"lanes": lanes, "plan": plan, "device": device, "trace": trace, "watch": watch}
     with events.scoped(events.default):
-        network = loading.build(app, arguments)
+        network = loading.build(app, arguments, [name for name in flags if flags[name]])
     with events.scoped(events.default), connected(ray or False) as cluster:
         job = Run(
             network,

@@ -97,7 +97,8 @@ def tune(
 
     options = [*_on_ray(ray, tuned), "--plan", str(save_plan or "FILE")]
     run = shlex.join(["flowrt", "run", app, *options])
-    text = wording.plan_file(tuned, run)
+    # Not the arguments themselves: a plan goes into traces, which get shared.
+    text = wording.plan_file(tuned, run + " -- ARGUMENTS" * bool(arguments))
     if tuned.is_undecided:  # The file may hold a better plan than the default.
         text, save_plan = wording.plan_so_far(tuned), None
     if save_plan:

@@ -14,7 +14,10 @@ _RUNTIME = tuple(str(Path(__file__).parents[1] / part) + os.sep for part in ("en
 
 _HINTS = {
     "no running event loop": "Actors run under Trio: use trio.sleep and its kin, or fr.on_asyncio.",
-    "is read-only": "A sent array is read-only. Make a new one, or say that the input writes.",
+    "is read-only": (
+        'A sent array is read-only. Make a new one, or say that the input writes: writes=("x",) '
+        "on a function, or fr.In(writes=True)."
+    ),
     "'Out' object has no attribute": "An action sends by self.PORT.put(token).",
     "created in a thread": "Open it in start(), or use .pinned(main_thread=True).",
     "Cancel scope stack corrupted": "An async generator must not yield inside a cancel scope.",

@@ -253,5 +253,7 @@ def _checked_limit(stated: int | None, captured: int) -> int:
     if stated is None:  # A capture is of no use without its beginning.
         return DEFAULT_LIMIT + captured * capturing.ACTOR_BYTES
     if not isinstance(stated, int | float) or not stated >= LEAST_LIMIT:
-        raise InputError(f"The trace's limit is {LEAST_LIMIT:,} bytes or more, not {stated!r}.")
+        raise InputError(
+            f"The trace's limit is a number of bytes, {LEAST_LIMIT:,} or more, not {stated!r}."
+        )
     return stated

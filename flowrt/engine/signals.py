@@ -8,14 +8,19 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 
-_ASKING = [getattr(signal, name) for name in ("SIGUSR1", "SIGQUIT") if hasattr(signal, name)]
+
+def _those_here(*names: str) -> list[int]:
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+
+ENDING = _those_here("SIGINT", "SIGTERM", "SIGHUP")
+_ASKING = _those_here("SIGUSR1", "SIGQUIT")
 
 
 def handled_by(handler: Callable[[], None]) -> AbstractContextManager[None]:
-    """Call `handler` on Ctrl-C and SIGTERM, unless the program ignores or handles them itself."""
+    """Call `handler` on a signal that ends a run, unless the program ignores or handles it."""
     usual = signal.SIG_DFL, signal.default_int_handler
-    ending = signal.SIGINT, signal.SIGTERM
-    return _handling((number for number in ending if signal.getsignal(number) in usual), handler)
+    return _handling((number for number in ENDING if signal.getsignal(number) in usual), handler)
 
 
 def answered_by(answer: Callable[[], None]) -> AbstractContextManager[None]:

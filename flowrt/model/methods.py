@@ -166,9 +166,9 @@ def _check_names(
 ) -> None:
     for port in read:
         if port not in inputs:
+            hint = suggestion(port, inputs) if inputs else f"Declare it:  {port} = fr.In()"
             raise mistake(
-                f"{subject} reads {port!r}, which is no input port. {suggestion(port, inputs)}",
-                declared.origin,
+                f"{subject} reads {port!r}, which is no input port. {hint}", declared.origin
             )
     if declared.each and not (declared.each in read and isinstance(inputs[declared.each], tuple)):
         raise mistake(

@@ -1,5 +1,7 @@
 """The verdict's first sentence: what limited the run."""
 
+import numpy as np
+
 from flowrt import digraph
 from flowrt.profile import nodes
 from flowrt.profile.analyses import usage
@@ -82,14 +84,16 @@ def _shared(model: Simulator) -> str | None:
     known, shares = set(model.model.names), dict[str, float]()
     cores = model.model.node_cores[node]
     computing = outcome.computing * (model.model.node_of == node) / cores
-    times = outcome.holding if model.as_traced.limit == THE_GIL else computing
+    holding = outcome.holding * ~np.isin(model.model.lane_of, list(model.model.workers))
+    times = holding if model.as_traced.limit == THE_GIL else computing
     for name, time in zip(model.model.names, times.tolist(), strict=True):
         stage = original(name, known)
         shares[stage] = shares.get(stage, 0) + time / outcome.wall
     if model.as_traced.limit == THE_GIL:
         held = outcome.gil_busy[0] / outcome.wall
+        where = "" if 2 * sum(shares.values()) > held else "between firings, and in them "
         return (
-            f"The GIL limits this run: it is held {held:.0%} of the time, most of it by "
+            f"The GIL limits this run: it is held {held:.0%} of the time, most of it {where}by "
             f"{_largest(shares)}."
         )
     used = outcome.node_cpu[node] / cores / outcome.wall

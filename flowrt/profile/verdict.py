@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,13 @@ _FAITHFUL = 0.1
 #: A slow first firing is told of from this share of the run, and this time.
 _NOTABLE_WARMING, _NOTABLE_WARMING_S = 0.1, 0.02
 #: A firing that a trace leaves unfinished is told of from this length.
-_LONG_NS = 500_000_000
+_LONG_S = 0.5
+
+
+class _Unfinished(NamedTuple):
+    took_s: float
+    actor: str
+    firing: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,9 @@ def verdict(trace: Trace) -> Verdict:
     end, cores = ending(history), history.header.machine.cores
     if history.status == "deadlock":  # Speed is then beside the point.
         return Verdict(end, limits.deadlock(history), [], list(_totals(profile)), cores)
+    if (stuck := _unfinished(history)) and stuck.took_s > profile.wall_s:
+        headline = f"{stuck.actor} holds up this run: that firing outlasts all that ended."
+        return Verdict(end, headline, [], list(_totals(profile)), cores)
     if profile.bottleneck is None or not profile.wall_s:
         return Verdict(end, "Nothing fired.", [], [], cores)
     if history.header.machine.gpu_is_simulated:  # Its Python threads would be the verdict.
@@ -79,7 +89,10 @@ def _unless_finished(history: History) -> str | None:
     end = history.end
     if end is None:
         cut = "The trace is cut short, or still being written: this is the run as far as it goes."
-        return " ".join([cut, *_last_firing(history)])
+        if stuck := _unfinished(history):
+            since = f"in firing {stuck.firing} for {seconds(stuck.took_s)}"
+            return f"{cut} At its end {stuck.actor} had been {since}."
+        return cut
     if end.status == "failed":
         where = "" if end.firing is None else f" in firing {end.firing}"
         return f"The run failed: {end.actor or 'it'} raised {end.error}{where}."
@@ -89,20 +102,17 @@ def _unless_finished(history: History) -> str | None:
     }.get(end.status)
 
 
-def _last_firing(history: History) -> Iterator[str]:
-    """Of the longest that had not ended. It is in no other figure."""
+def _unfinished(history: History) -> _Unfinished | None:
+    """The longest firing that had not ended where a trace is cut. It is in no other figure."""
     under_way = []
-    for actor in history.actors:
+    for actor in () if history.end else history.actors:
         spans = actor.spans
         is_firing = np.isin(spans.state, (State.BUSY, State.AWAITING))
         if len(is_firing) and is_firing[-1]:
             since = max(spans.end[~is_firing].max(initial=spans.start[0]), *actor.rows.end[-1:], 0)
-            under_way.append((int(spans.end[-1] - since), actor.info.name, actor))
-    if under_way:
-        took, name, actor = max(under_way, key=lambda own: own[0])
-        if took >= _LONG_NS:
-            number = actor.first_firing + actor.fired
-            yield f"At its end {name} had been in firing {number} for {seconds(took / 1e9)}."
+            took_s = int(spans.end[-1] - since) / 1e9
+            under_way.append(_Unfinished(took_s, actor.info.name, actor.first_firing + actor.fired))
+    return max((own for own in under_way if own.took_s >= _LONG_S), default=None)
 
 
 def _hints(model: Simulator, trace: Trace) -> Iterator[str]:

@@ -14,6 +14,7 @@ from support.parts import chain, dumped, through
 
 import flowrt as fr
 from flowrt import actors
+from flowrt.actors import video
 from flowrt.testing import feed
 
 seeded = settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -212,6 +213,34 @@ def test_throttle_is_never_early_and_ends_with_its_input():
 def test_bad_settings(make, message):
     with pytest.raises(fr.NetworkError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        actors.collect,
+        lambda: actors.batch(2),
+        lambda: actors.join(abs),
+        lambda: actors.rechunk(2),
+        lambda: actors.take(2),
+        lambda: actors.throttle(2),
+        lambda: actors.window(2),
+        lambda: actors.write_arrays("a.npy"),
+        lambda: actors.write_arrays("a-%d.npy"),
+        lambda: actors.write_images("a.png"),
+        lambda: actors.write_lines("a.txt"),
+        lambda: video.write_pictures("a.yuv"),
+        lambda: video.write_video("a.mp4"),
+    ],
+)
+def test_one_that_must_see_all_tokens_refuses_replicas(make):
+    with pytest.raises(fr.NetworkError, match="cannot be replicated"):
+        make().replicated(2)
+
+
+def test_what_is_collected_is_not_left_in_a_worker():
+    with pytest.raises(fr.NetworkError, match="collect must stay in this process"):
+        fr.run(chain(actors.iterate([1]), actors.collect().in_process()))
 
 
 def test_check_assumes_no_rate_where_it_varies():

@@ -82,6 +82,7 @@ def test_a_failure_shows_the_users_frames_and_none_of_ours():
         (["run", "app.py", "--device", "gpu"], '"cuda". See --help.'),
         (["tune", "nope.py"], "There is no file nope.py."),
         (["run", "mpeg5"], "Did you mean 'mpeg4'?"),
+        (["run", "rodinia"], "Choose from: rodinia/backprop, rodinia/bfs"),
         (["profile"], "There is no trace in .flowrt"),
         (["profile", "app.py"], "app.py is not a flowrt trace"),
         (["trace", "dump", "missing"], "missing cannot be read"),
@@ -91,6 +92,17 @@ def test_wrong_usage_is_one_line(arguments, message):
     write_app(ECHO)
     (line,) = flowrt(*arguments, status=2).stderr.splitlines()
     assert message in line
+
+
+def test_a_flag_that_the_app_has_too_is_not_taken_in_silence():
+    app, warning = write_app(ECHO), "--lanes went to flowrt"
+    assert warning in flowrt("run", app, "--lanes", "1").stderr
+    assert warning not in flowrt("run", app, "--lanes", "1", "--", "--lanes", "2").stderr
+
+
+def test_a_profile_says_which_trace_it_took():
+    trace = flowrt("run", write_app(ECHO)).stderr.splitlines()[-2]
+    assert flowrt("profile").stderr.startswith(trace)
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,7 @@ def start():
     [
         (signal.SIGINT, "no", 1),
         (signal.SIGTERM, "no", 2),
+        (signal.SIGHUP, "no", 2),
         (signal.SIGINT, "computing", 1),
         (signal.SIGTERM, "reading", 2),
     ],

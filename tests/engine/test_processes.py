@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import threading
@@ -223,6 +224,16 @@ def test_no_worker_outlives_its_parent(number):
     deadline = time.monotonic() + 30
     while status.exists() and "zombie" not in status.read_text():
         assert time.monotonic() < deadline
+
+
+def test_a_workers_frames_are_told_even_if_the_exception_pickles_no_notes():
+    @fr.actor
+    def parse(x):
+        return json.loads(x)
+
+    with pytest.raises(fr.ActorError) as raised:
+        through(["{"], parse().in_process())
+    assert "return json.loads(x)" in raised.value.__cause__.__notes__[0]
 
 
 def test_a_workers_unfinished_lines_are_shown(monkeypatch):

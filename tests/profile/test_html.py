@@ -393,6 +393,16 @@ def test_no_trace_is_written_over(pipeline):
         assert path.read_bytes() == before
 
 
+def test_only_a_page_is_written_over(pipeline):
+    Path("app.py").write_text("mine")
+    with pytest.raises(fr.InputError, match="is not a page, and would be lost"):
+        write_html(pipeline, "app.py")
+    assert Path("app.py").read_text() == "mine"
+    Path("report").touch()
+    for _ in range(2):
+        write_html(pipeline, "report")
+
+
 @pytest.mark.parametrize("simulated", [False, True])
 def test_the_gpu_has_rows_and_a_section_of_its_own(show, clock, simulated):
     work = {"blur": [("upload", "copy", 0.5, 12_345), ("kernel", MARKUP, 0.1, 10)]}

@@ -338,6 +338,7 @@ def test_curves_begin_at_the_run_and_end_at_the_next_limit(clock):
         ({"replicate": {"same": 10**6}}, "from 1 to 1,024"),
         ({"capacity": {"emit.out-": 2}}, "put it in quotes"),
         ({"capacity": {"*": 0}}, "from 1 up"),
+        ({"capacity": 0}, "from 1 up"),
         ({"lanes": 0}, "number of lanes"),
         ({"cores": -1}, "number of cores"),
         ({"placement": {"same": -1}}, "A lane is"),

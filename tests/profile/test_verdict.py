@@ -1,14 +1,18 @@
 import re
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from support.made_traces import MS, diamond, numbers, spending
 from support.parts import Collect, chain, emit
 
 import flowrt as fr
 from flowrt import actors
-from flowrt.profile import answers, load, predict
+from flowrt.profile import Trace, answers, load, predict
 from flowrt.profile.terminal import verdict_lines
 from flowrt.profile.verdict import verdict
+from flowrt.trace.columns import NO_CHANNEL, Spans
+from flowrt.trace.records import State
 
 pytestmark = pytest.mark.usefixtures("in_plain_python")
 
@@ -61,6 +65,35 @@ def test_plain_python_is_to_be_replicated_in_processes(clock, monkeypatch):
         pytest.skip("threads are enough without a GIL")
     assert predict(trace, replicate={"parse": 4}, lanes=5).wall_s >= 0.8
     assert verdict(trace).changes[1].how == "parse.replicated(4).in_process(), without --lanes 1"
+
+
+@pytest.mark.parametrize(("free", "replicated_s"), [(0, 0.8), (45, 0.4)])
+def test_time_off_the_core_is_sleep_unless_the_gil_was_held(clock, monkeypatch, free, replicated_s):
+    """On a loaded machine plain Python is off its core too, but takes the GIL with it."""
+    monkeypatch.setattr("time.thread_time_ns", lambda: clock.now // 4)
+    net = chain(numbers(count=40), spending(clock, "fetch", 20, pure=True), Collect())
+    history = load(fr.run(net, lanes=1).trace).history
+    if not history.header.machine.has_gil:
+        pytest.skip("there is no GIL")
+    history.actors[1] = replace(
+        history.actors[1], gil_probes=100, gil_free=free, gil_held=100 - free
+    )
+    found = predict(Trace(history), replicate={"fetch": 2}, lanes=3)
+    assert found.wall_s == pytest.approx(replicated_s, rel=0.15)
+
+
+@pytest.mark.parametrize(("stuck_s", "is_held_up"), [(0.6, False), (5, True)])
+def test_a_run_that_was_killed_in_a_long_firing_gets_no_advice_on_speed(clock, stuck_s, is_held_up):
+    history = diamond(clock, count=100).history
+    right = next(own for own in history.actors if own.info.name == "right")
+    since = history.extent[1]
+    last = since, since + int(stuck_s * 1e9), State.BUSY, NO_CHANNEL, 0
+    spans = Spans(*map(np.append, vars(right.spans).values(), last))
+    stuck = replace(right, spans=spans, span_lane=np.append(right.span_lane, 0))
+    actors = [stuck if own is right else own for own in history.actors]
+    judged = verdict(Trace(replace(history, actors=actors, end=None)))
+    assert judged.headline.startswith("right holds up this run") == is_held_up
+    assert bool(judged.changes) != is_held_up
 
 
 def test_it_names_a_timer_that_sets_the_pace():

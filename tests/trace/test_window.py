@@ -303,7 +303,7 @@ def test_a_pipe_gets_the_whole_trace():
 
 def test_a_limit_that_is_too_small_is_refused(monkeypatch):
     monkeypatch.setattr("flowrt.engine.run.LEAST_LIMIT", 1_000_000)
-    with pytest.raises(fr.InputError, match="1,000,000 bytes or more, not 32"):
+    with pytest.raises(fr.InputError, match="1,000,000 or more, not 32"):
         fr.run(chain(emit(items=[]), Collect()), trace_limit=32)
 
 

@@ -24,7 +24,7 @@ def connected(ray: bool | str) -> AbstractContextManager["Cluster | None"]:
     if ray is False:
         return contextlib.nullcontext()
     if not importlib.util.find_spec("ray"):
-        raise InputError("Ray is not installed. Install flowrt with its extra:  '.[ray]'")
+        raise InputError("Ray is not installed. Add the extra:  pip install 'flowrt[ray]'")
     from flowrt.engine.cluster import session
 
     return session.opened(LOCAL if ray is True else ray)

@@ -57,7 +57,7 @@ def what_is_missing() -> str | None:
                 "NUMBA_ENABLE_CUDASIM=1 simulates a GPU, very slowly."
             )
         if not importlib.util.find_spec("numba_cuda"):
-            return "numba-cuda is not installed. Install flowrt with its extra:  '.[cuda]'"
+            return "numba-cuda is not installed. Add the extra:  pip install 'flowrt[cuda]'"
     try:
         from flowrt.engine.devices import gpu
 

@@ -74,7 +74,7 @@ def place(
         far = {v: v.wishes.process for v in order if v.wishes.process is not None and lanes != 1}
     for vertex in far:
         if vertex.actor._part.faces_program:
-            advice = "Leave it outside the network that is in_process()."
+            advice = "Leave it, and any network that holds it, out of in_process()."
             raise mistake(f"{vertex.name} must stay in this process. {advice}", vertex.origin)
     near = [vertex for vertex in order if vertex not in far]
     wishes = {v: v.wishes.lane for v in near if v.wishes.lane is not None}

@@ -23,6 +23,7 @@ from typing import Any
 import numpy as np
 
 from flowrt import unclosed
+from flowrt.engine import signals
 from flowrt.engine.processes import arena, worker
 from flowrt.engine.processes.arena import Arena
 from flowrt.engine.processes.link import Link
@@ -157,8 +158,9 @@ def _fork(live: Callable[[], object]) -> int:
     if pid:
         return pid
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):  # A terminal sends them to all of us.
-            signal.signal(number, lambda *_: None)  # Subprocesses would inherit SIG_IGN.
+        for number in signals.ENDING:  # A terminal sends them to all of us.
+            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, lambda *_: None)  # Subprocesses would inherit SIG_IGN.
         signal.set_wakeup_fd(-1)
         if sys.platform == "linux":  # The link's reader cannot act while an actor holds the GIL.
             ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)

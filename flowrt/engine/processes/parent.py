@@ -152,7 +152,9 @@ class Parent(Site):
                 run.endings.retire(run.topology.nodes[node], reason)
             case ("drain",):
                 later(run.on_stop)
-            case ("abort", error, culprit, cause):
+            case ("abort", error, culprit, cause, frames):
+                if cause is not None:
+                    cause.add_note(f"Raised in a worker process:\n{frames.rstrip()}")
                 if error:
                     error.__cause__ = cause
                 run.common.abort(error, culprit)

@@ -23,7 +23,9 @@ def divert(writer: Writer, parent: Link) -> None:
 
 def tell_of_failure(parent: Link, error: BaseException | None, culprit: str | None) -> None:
     cause = error and error.__cause__
-    parent.post("abort", error and portable(error), culprit, cause and _with_frames(cause))
+    # A traceback cannot cross, nor with some exceptions a note, so its text goes beside.
+    frames = "".join(traceback.format_tb(cause.__traceback__)) if cause else ""
+    parent.post("abort", error and portable(error), culprit, cause and portable(cause), frames)
     parent.flush()
 
 
@@ -133,10 +135,3 @@ class Worker(Site):
         if aborted and not self._has_told:
             self._has_told = True
             tell_of_failure(self._parent, aborted.error, aborted.culprit)
-
-
-def _with_frames(error: BaseException) -> BaseException:
-    """A traceback cannot cross to the parent, so its text goes as a note."""
-    copy, frames = portable(error), "".join(traceback.format_tb(error.__traceback__))
-    copy.add_note(f"Raised in a worker process:\n{frames.rstrip()}")
-    return copy

@@ -177,7 +177,7 @@ def _open() -> Queue:
     try:
         from flowrt.kernels.gpu._card import Card
     except ImportError as error:
-        raise ImportError(f"{error}. Install flowrt with its extra:  '.[cuda]'") from None
+        raise ImportError(f"{error}. Add the extra:  pip install 'flowrt[cuda]'") from None
 
     if hasattr(os, "register_at_fork"):  # A child lacks the pinned memory, and must not touch it.
         os.register_at_fork(after_in_child=_open.cache_clear)

@@ -41,7 +41,7 @@ def write_html(
         raise InputError(
             f"There is nothing at {detail_at} s: this run lasts {seconds((end - begin) / 1e9)}."
         )
-    shell.refuse_a_trace(Path(path))
+    shell.refuse_other_files(Path(path))
     offloading = None if gpu is None else estimated(estimate(trace, gpu))
     data = sections.gather(trace) | {"estimate": offloading}
     packed = _packed(trace, data, None if detail_at is None else begin + round(detail_at * 1e9))

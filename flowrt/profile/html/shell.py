@@ -1,6 +1,7 @@
 """What flowrt's pages share: one file, with its styles and script, that asks for nothing else."""
 
 import base64
+import contextlib
 import hashlib
 import json
 import string
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from flowrt.errors import InputError
 from flowrt.trace.reader import is_trace
+
+_OPENING = b"<!doctype html"
 
 
 def assemble(package: str, template: str, script: str, **fields: str) -> str:
@@ -25,10 +28,20 @@ def assemble(package: str, template: str, script: str, **fields: str) -> str:
     )
 
 
-def refuse_a_trace(path: Path) -> None:
-    """As after `flowrt profile --html run.trace`."""
+def refuse_other_files(path: Path) -> None:
+    """As after `flowrt profile --html run.trace`, or `--html app.py`."""
     if is_trace(path):
         raise InputError(f"{path} is a trace, and would be lost. Name a page, such as run.html.")
+    if path.suffix.lower() not in (".html", ".htm") and _holds_other_than_a_page(path):
+        raise InputError(f"{path} is not a page, and would be lost. Name one, such as run.html.")
+
+
+def _holds_other_than_a_page(path: Path) -> bool:
+    with contextlib.suppress(OSError):  # Writing it will tell what is wrong.
+        if path.is_file():
+            with path.open("rb") as file:
+                return not _OPENING.startswith(file.read(len(_OPENING)).lower())
+    return False
 
 
 def _sources(package: str) -> dict[str, str]:

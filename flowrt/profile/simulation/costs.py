@@ -100,7 +100,8 @@ def costs(history: History, excerpt: Excerpt) -> Costs:
 
 
 def _is_seen_holding(history: History) -> Flags:
-    return np.array([2 * actor.gil_free < actor.gil_probes for actor in history.actors])
+    """All but always, as plain Python is. One that also sleeps leaves the GIL free meanwhile."""
+    return np.array([5 * actor.gil_free < actor.gil_probes for actor in history.actors])
 
 
 def _time_in(excerpt: Excerpt, state: State, since: Floats, until: Floats) -> Floats:

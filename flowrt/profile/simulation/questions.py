@@ -30,7 +30,7 @@ def predict(
     speedup: Mapping[str, float] | None = None,
     replicate: Mapping[str, int] | None = None,
     in_process: Collection[str] = (),
-    capacity: Mapping[str, int] | None = None,
+    capacity: Mapping[str, int] | int | None = None,
     lanes: int | None = None,
     placement: Mapping[str, int] | None = None,
     cores: int | None = None,
@@ -43,7 +43,7 @@ def predict(
         speedup: By what factor each of these actors' firings is quicker.
         replicate: How many replicas each of these actors has.
         in_process: Actors that each get a worker process, or one for each replica.
-        capacity: By channel, where "*" is every one.
+        capacity: By channel, where "*" is every one; or one number for all.
         lanes: At most so many, with the best placement that a search finds.
         placement: Instead of that search, a lane for each of these actors.
         cores: By default the traced machine's, or one for each of `lanes` if that is more.
@@ -56,7 +56,7 @@ def predict(
         speedup or {},
         replicate or {},
         [in_process] if isinstance(in_process, str) else in_process,
-        capacity or {},
+        capacity if isinstance(capacity, Mapping) else {} if capacity is None else {"*": capacity},
         placement or {},
         lanes,
         cores,
