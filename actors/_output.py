@@ -7,6 +7,7 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
+from weakref import WeakValueDictionary
 
 import flowrt as fr
 from flowrt.actors._input import PathName
@@ -15,6 +16,9 @@ from flowrt.actors._staging import Staging
 
 STANDARD_INPUT, STANDARD_OUTPUT = 0, 1
 NUMBER_FIELD = re.compile(r"%(0\d)?d")
+
+#: Of two that write one path, only the later one's output would be left.
+_writing: WeakValueDictionary[str, "Writer"] = WeakValueDictionary()
 
 
 class Writer(Single):
@@ -33,6 +37,14 @@ class Writer(Single):
     def close(self) -> None:
         if self._staging:
             self._staging.discard()
+        if _writing.get(target := os.path.realpath(self._path)) is self:
+            del _writing[target]
+
+    def _stage(self, folder: Path) -> Staging:
+        if _writing.setdefault(os.path.realpath(self._path), self) is not self:
+            raise fr.InputError(f"Two actors write {str(self._path)!r}: choose another name.")
+        self._staging = Staging(folder)
+        return self._staging
 
     def _refuse_input(self, target: Path) -> None:
         protected = None if self._protect is None else _identity(self._protect, STANDARD_INPUT)
@@ -78,8 +90,7 @@ class StreamWriter(Writer):
         if self._path.exists() and not self._path.is_file():  # A named pipe, or a device.
             return self._path.open("wb")
         target = Path(os.path.realpath(self._path))
-        self._staging = Staging(target.parent)
-        return self._staging.create(target.name)
+        return self._stage(target.parent).create(target.name)
 
     def _send(self, pieces: Iterable[bytes]) -> None:
         with self._reporting_errors():
@@ -95,7 +106,7 @@ class NumberedWriter(Writer):
 
     def start(self) -> None:
         with self._reporting_errors():
-            self._staging = Staging(self._path.parent)
+            self._stage(self._path.parent)
 
     @contextlib.contextmanager
     def _next_file(self) -> Iterator[BinaryIO]:

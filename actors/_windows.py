@@ -75,6 +75,8 @@ class rechunk(Single):
             self._held += len(samples)
         if self._held >= self._size:
             rest = self._joined()
+            if self._overlap:  # An input that writes must get copies, as the chunks share samples.
+                rest.flags.writeable = False
             while len(rest) >= self._size:
                 self.out.put(rest[: self._size])
                 rest = rest[self._size - self._overlap :]

@@ -54,6 +54,11 @@ def portable(error: BaseException) -> BaseException:
     return copy
 
 
+def add_note(error: BaseException, note: str) -> None:
+    """As the method, which a frozen dataclass refuses."""
+    object.__setattr__(error, "__notes__", [*getattr(error, "__notes__", ()), note])
+
+
 def suggestion(name: str, known: Iterable[str], *, if_many: str = "") -> str:
     """The sentence that follows a complaint about an unknown name.
 

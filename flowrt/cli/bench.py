@@ -67,7 +67,7 @@ def bench(
     )
     outcomes: dict[str, trials.Outcome] = {}
     try:
-        with signals.handled_by(lambda: signal.default_int_handler(signal.SIGINT, None)):
+        with signals.handled_by(lambda number: signal.default_int_handler(number, None)):
             for number, name in enumerate(names, 1):
                 report.say(f"[{number}/{len(names)}] {name}", level="info")
                 outcomes[name] = results.try_apart(f"flowrt.apps.{name.replace('/', '.')}", method)

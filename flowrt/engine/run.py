@@ -98,7 +98,7 @@ class Run(Troupe):
         """Run to the end. This thread supervises, unless an actor has asked for it."""
         on_main = [v for v in self.graph.vertices if v.wishes.thread == "main"]
         with (
-            signals.handled_by(lambda: self._on_signal(on_signal)),
+            signals.handled_by(lambda number: self._on_signal(number, on_signal)),
             signals.answered_by(self.inquiry.ask),
             self.bound(),
         ):
@@ -239,7 +239,9 @@ class Run(Troupe):
         if self.common.began_at and self.common.activity.awake and not self.is_aborted:
             self.endings.resolve_locally(find_asleep)
 
-    def _on_signal(self, on_signal: OnSignal) -> None:
+    def _on_signal(self, number: int, on_signal: OnSignal) -> None:
+        if self._is_draining and number in signals.HANGING_UP:
+            return  # A terminal that closes may send several.
         if on_signal == "drain" and not self._is_draining and not self.is_aborted:
             self._is_draining = True
             self.supervisor.call(lambda: log.info("draining; another signal stops at once"))

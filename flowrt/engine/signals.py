@@ -13,11 +13,12 @@ def _those_here(*names: str) -> list[int]:
     return [getattr(signal, name) for name in names if hasattr(signal, name)]
 
 
-ENDING = _those_here("SIGINT", "SIGTERM", "SIGHUP")
+HANGING_UP = _those_here("SIGHUP")
+ENDING = [signal.SIGINT, signal.SIGTERM, *HANGING_UP]
 _ASKING = _those_here("SIGUSR1", "SIGQUIT")
 
 
-def handled_by(handler: Callable[[], None]) -> AbstractContextManager[None]:
+def handled_by(handler: Callable[[int], None]) -> AbstractContextManager[None]:
     """Call `handler` on a signal that ends a run, unless the program ignores or handles it."""
     usual = signal.SIG_DFL, signal.default_int_handler
     return _handling((number for number in ENDING if signal.getsignal(number) in usual), handler)
@@ -27,7 +28,7 @@ def answered_by(answer: Callable[[], None]) -> AbstractContextManager[None]:
     """Likewise for SIGUSR1 and SIGQUIT. A fork, which a terminal signals too, does nothing."""
     pid = os.getpid()
     return _handling(
-        filter(_is_unclaimed, _ASKING), lambda: answer() if os.getpid() == pid else None
+        filter(_is_unclaimed, _ASKING), lambda _: answer() if os.getpid() == pid else None
     )
 
 
@@ -38,9 +39,9 @@ def _is_unclaimed(number: int) -> bool:
 
 
 @contextlib.contextmanager
-def _handling(numbers: Iterable[int], action: Callable[[], object]) -> Iterator[None]:
-    def handler(*_: object) -> None:
-        action()
+def _handling(numbers: Iterable[int], action: Callable[[int], object]) -> Iterator[None]:
+    def handler(number: int, _: object) -> None:
+        action(number)
 
     replaced = {}
     if threading.current_thread() is threading.main_thread():

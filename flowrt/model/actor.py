@@ -1,6 +1,7 @@
 """The base class of actors."""
 
 import inspect
+import itertools
 import re
 import types
 from abc import ABCMeta
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, get_origin
 
 from flowrt.model.actions import Action, whole_number
-from flowrt.model.methods import bind_actions
+from flowrt.model.methods import bind_actions, check_methods
 from flowrt.model.origin import mistake
 from flowrt.model.part import DeviceName, Part, PartState, adopt, device_names
 from flowrt.model.ports import Declared, Out, Port
@@ -141,6 +142,8 @@ class Actor(Part, metaclass=_ActorType):
             wait: Seconds before the first retry. They double with each, up to a minute.
         """
         retried = exception_classes(exceptions, "retrying")
+        if self._tolerance().retried:
+            raise _once_only(self._part, "retrying")
         times = whole_number(times, "times", least=0)
         if not isinstance(wait, int | float) or not wait >= 0:
             raise mistake(f"wait is a number of seconds from 0 up, not {wait!r}.")
@@ -153,6 +156,8 @@ class Actor(Part, metaclass=_ActorType):
             limit: How many firings may be skipped in all. The next failure ends the run.
         """
         skipped = exception_classes(exceptions, "skipping")
+        if self._tolerance().skipped:
+            raise _once_only(self._part, "skipping")
         limit = None if limit is None else whole_number(limit, "limit", least=0)
         return self._tolerate(self._tolerance(skipped=skipped, limit=limit))
 
@@ -210,7 +215,11 @@ class Actor(Part, metaclass=_ActorType):
                 groups[name] = ports = tuple(vars(self)[name])
                 for index, port in enumerate(ports):
                     adopt(self, f"{name}[{index}]", port)
+        for name, value in (written | vars(self)).items():
+            if isinstance(value, dict) and _is_port_array([*itertools.islice(value.values(), 1)]):
+                raise mistake(f"{cls.__name__}.{name} is a dict of ports. Keep them in a list.")
 
+        check_methods(cls, written)
         self._part.actions = bind_actions(self, groups, written, attributes)
         if not self._part.actions:
             raise mistake(f"{cls.__name__} has no action. Mark a method with @fr.action.")
@@ -238,6 +247,10 @@ def _why_not_replicable(state: ActorState) -> str | None:
     if controls := [port._name for port in state.inputs if port._control]:
         return f"a token on the control input {controls[0]!r} would reach only one replica."
     return None
+
+
+def _once_only(state: ActorState, method: str) -> Exception:
+    return mistake(f"{state.name} is {method} already. Name all the exceptions in one call.")
 
 
 def _unsubscripted(value: object) -> object:

@@ -72,6 +72,8 @@ def action(
             raise mistake(f"The action {name} cannot yield. Send with self.PORT.put(token).")
         if name in ("start", "finish", "close", "stop"):
             raise mistake(f"An action cannot be called {name}, as a method of fr.Actor is.")
+        if guard and kind_of(guard) != "plain":
+            raise mistake(f"The guard of {name} cannot await or yield. Make it a plain function.")
         parameters = _after_self(method)
         guard_parameters = _after_self(guard) if guard else ()
         for unknown in set(guard_parameters) - set(parameters):
@@ -90,6 +92,21 @@ def action(
 
 def _after_self(function: Callable[..., Any]) -> tuple[str, ...]:
     return tuple(inspect.signature(function).parameters)[1:]
+
+
+def check_methods(cls: type, written: Mapping[str, Any]) -> None:
+    """Refuse those that would never run."""
+    for name, method in written.items():
+        if not inspect.isfunction(method) or hasattr(method, _MARK):
+            continue
+        subject = f"{cls.__name__}.{name}"
+        if name in ("start", "finish", "close") and "generator" in kind_of(method):
+            raise mistake(f"{subject} cannot yield. Send with self.PORT.put(token).")
+        if any(hasattr(vars(base).get(name), _MARK) for base in cls.__mro__[1:]):
+            raise mistake(
+                f"{subject} overrides an action, and so needs its own @fr.action. "
+                f"To remove the action:  {name} = None"
+            )
 
 
 def bind_actions(

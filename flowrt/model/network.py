@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, get_args, overload
 
@@ -83,7 +83,7 @@ class Network(Part):
             raise mistake("connect needs at least a sender and a receiver:  net.connect(a, b)")
         if capacity is not None:
             capacity = whole_number(capacity, "A capacity", least=1)
-        if not isinstance(initial, Iterable) or isinstance(initial, str | bytes):
+        if not isinstance(initial, Iterable) or isinstance(initial, str | bytes | Mapping):
             raise mistake("initial is a list of tokens, even of one:  initial=[token]")
         if drop not in (None, *get_args(Drop)):
             raise mistake(f'A channel can drop its "oldest" or its "newest" token, not {drop!r}.')
@@ -129,7 +129,7 @@ class Network(Part):
             adopt(self, name, outer)
 
     def stop(self) -> None:
-        """End the sources, and let the rest finish. Any thread may call this."""
+        """End all sources of the run, and let the rest finish. Any thread may call this."""
         self._part.stopping = True
         if on_stop := self._on_stop:
             on_stop()

@@ -18,7 +18,7 @@ class Timer(Declared):
         if every is not None and not every > 0:
             raise mistake(f"A timer repeats after a positive number of seconds, not {every!r}.")
         self._every = every
-        self._due = math.inf
+        self._due, self._was_cancelled = math.inf, False
 
     def start(self, seconds: float) -> None:
         """Be due `seconds` from now, in place of any earlier time."""
@@ -26,7 +26,12 @@ class Timer(Declared):
 
     def cancel(self) -> None:
         """Do not be due until the next `start`."""
-        self._due = math.inf
+        self._due, self._was_cancelled = math.inf, True
+
+    def _begin(self) -> None:
+        """With the run, unless the actor has had its say already."""
+        if self._every and self._due == math.inf and not self._was_cancelled:
+            self.start(self._every)
 
     def _consume(self) -> None:
         if self._every is None:

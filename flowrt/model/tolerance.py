@@ -12,7 +12,7 @@ from typing import Any
 
 import trio
 
-from flowrt.errors import portable
+from flowrt.errors import add_note, portable
 from flowrt.logs import Logger
 from flowrt.model.actions import Action
 from flowrt.model.origin import Origin, mistake
@@ -164,12 +164,12 @@ class _Attempts:
             if attempt <= tolerance.times:
                 log.info("retrying", attempt=attempt + 1, **_facts(error))
                 return min(tolerance.wait * 2.0 ** min(attempt - 1, 64), LONGEST_WAIT_S)
-            error.add_note(f"It was tried {plural(attempt, 'time')}.")
+            add_note(error, f"It was tried {plural(attempt, 'time')}.")
         if self._errors is None or not isinstance(error, tolerance.skipped):
             raise error
         tolerance.skips += 1
         if tolerance.limit is not None and tolerance.skips > tolerance.limit:
-            error.add_note(f"The limit of {plural(tolerance.limit, 'skipped firing')} is used up.")
+            add_note(error, f"The limit of {plural(tolerance.limit, 'skipped firing')} is used up.")
             raise error
         log.warning("skipped", **_facts(error))
         traceback.clear_frames(error.__traceback__)  # Their locals may be large, or pooled.

@@ -267,3 +267,14 @@ def test_no_coroutine_passes_for_a_result():
     for make in (actors.map, actors.filter):
         with pytest.raises(fr.ActorError, match="gave a coroutine"):
             feed(make(lambda x: Doubler()(x)), item=[1])
+
+
+def test_chunks_that_overlap_can_be_changed_in_place():
+    @fr.actor(writes=("x",))
+    def louder(x):
+        x *= 10
+        return x.tolist()
+
+    blocks = [np.arange(3), np.arange(3, 8)]
+    found = through(blocks, actors.rechunk(4, overlap=2), louder())
+    assert found == [[0, 10, 20, 30], [20, 30, 40, 50], [40, 50, 60, 70]]

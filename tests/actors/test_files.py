@@ -112,6 +112,15 @@ def test_a_full_disk():
         feed(actors.write_lines("/dev/full"), line=["a"])
 
 
+def test_two_writers_of_one_file_are_refused():
+    net = fr.Network()
+    for name in "a.txt", "./a.txt":
+        net.connect(actors.iterate([name]), actors.write_lines(name))
+    with pytest.raises(fr.InputError, match=r"Two actors write 'a\.txt'"):
+        fr.run(net)
+    assert not list(Path().glob("*a.txt"))
+
+
 def test_a_file_can_be_rewritten_from_itself():
     name = saved(b"a\nb\n")
     fr.run(chain(actors.read_lines(name), actors.map(str.upper), actors.write_lines(name)))

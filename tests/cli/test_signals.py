@@ -1,11 +1,15 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 from support.command import profile, spawn, write_app
+from support.parts import Collect, chain, endless
+
+import flowrt as fr
 
 APP = """
     import itertools, sys, time
@@ -101,6 +105,22 @@ def test_a_second_signal_stops_a_drain(start):
     assert "draining" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert process.wait(30) == 130
+
+
+def test_a_terminal_that_closes_does_not_cut_a_drain_short():
+    @fr.actor
+    def hang_up(x):
+        for _ in range(2 * (x == 0)):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGHUP)
+            time.sleep(0.05)
+        return x
+
+    previous = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may be under nohup.
+    try:
+        fr.run(chain(endless(), hang_up(), sink := Collect(), capacity=2), on_signal="drain")
+    finally:
+        signal.signal(signal.SIGHUP, previous)
+    assert sink.items[0] == 0
 
 
 def test_a_closed_pipe_ends_the_run_quietly(start):

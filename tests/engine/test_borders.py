@@ -23,4 +23,4 @@ def test_what_is_sent_during_a_crossing_crosses_next_and_before_the_end():
     channel.tokens.append("first")
     border.wake()
     border.wake()
-    assert posted == [(["first"], [], False), (["last"], [], True)]
+    assert posted == [(["first"], None, False), (["last"], None, True)]

@@ -390,3 +390,30 @@ def test_run_async_shares_the_callers_loop_and_can_be_cancelled(lanes):
 
 def test_a_chain_longer_than_the_stack_runs():
     assert through([1, 2], *(same() for _ in range(1500))) == [1, 2]
+
+
+def test_a_repeating_timer_that_start_cancels_does_not_tick():
+    class Quiet(fr.Actor):
+        out, timer = fr.Out(), fr.Timer(every=0.001)
+
+        def start(self):
+            self.timer.cancel()
+
+        @fr.action(timer="timer")
+        def tick(self):
+            self.out.put("tick")
+            self.stop()
+
+    fr.run(chain(Quiet(), sink := Collect()))
+    assert sink.items == []
+
+
+def test_what_finish_returns_is_not_lost_in_silence():
+    class Total(Collect):
+        out = fr.Out()
+
+        def finish(self):
+            return sum(self.items)
+
+    with pytest.raises(fr.ActorError, match=r"finish\(\) returned a value"):
+        through([1, 2], Total())

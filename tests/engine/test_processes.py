@@ -198,6 +198,36 @@ def test_a_lossy_channel_may_cross(drop):
     assert [token["token"] for token in tokens if "dropped" not in token] == sink.items != []
 
 
+def test_a_lossy_channel_that_crosses_is_bounded_in_bytes(monkeypatch):
+    monkeypatch.setattr("flowrt.engine.firing.channel.DEFAULT_BYTES", 8 * 4000)
+
+    @fr.actor
+    def camera():
+        for number in range(100):
+            yield np.full(4000, number, np.uint8)
+
+    class Late(fr.Actor):
+        """Reads the lossy channel only once a lossless one has brought everything."""
+
+        x, all = fr.In(), fr.In()
+
+        def __init__(self):
+            self.seen, self.kept = 0, []
+
+        @fr.action
+        def count(self, all):
+            self.seen += 1
+
+        @fr.action(guard=lambda self: self.seen == 100)
+        def keep(self, x):
+            self.kept.append(int(x[0]))
+
+    net = chain(source := camera().in_process(), (late := Late()).x, drop="oldest")
+    net.connect(source, late.all, capacity=100)
+    fr.run(net)
+    assert late.kept == list(range(92, 100))
+
+
 APP = """
     import os
 

@@ -208,6 +208,43 @@ def unread_input(net):
     net.connect(source(), deaf.y)  # here
 
 
+@refused("The guard of keep cannot await or yield")
+def guard_awaits(net):
+    async def is_ready(self): ...
+
+    fr.action(guard=is_ready)(Collect.keep)  # here
+
+
+@refused("Quiet.keep overrides an action, and so needs its own @fr.action")
+def action_overridden_by_a_plain_method(net):
+    type("Quiet", (Collect,), {"keep": lambda self, x: None})()  # here
+
+
+@refused("Late.finish cannot yield")
+def hook_yields(net):
+    type("Late", (Collect,), {"finish": lambda self: (yield 1)})()  # here
+
+
+@refused("Fan.outs is a dict of ports")
+def ports_in_a_dict(net):
+    type("Fan", (Collect,), {"outs": {"a": fr.Out()}})()  # here
+
+
+@refused("initial is a list of tokens")
+def initial_mapping(net):
+    net.connect(source(), Collect(), initial={"gain": 1})  # here
+
+
+@refused("same is skipping already")
+def skipping_twice(net):
+    same().skipping(ValueError).skipping(TypeError)  # here
+
+
+@refused("same is retrying already")
+def retrying_twice(net):
+    same().retrying(ValueError).skipping(KeyError).retrying(TypeError)  # here
+
+
 @pytest.mark.parametrize(("make", "message"), MISTAKES)
 def test_mistake(make, message):
     lines, first = inspect.getsourcelines(make)

@@ -1,3 +1,4 @@
+import dataclasses
 import threading
 from collections import Counter
 
@@ -141,3 +142,17 @@ def test_retries_end_once_nobody_wants_the_result(is_generator, ending):
         if lane.name == "flowrt lane 0" and lane not in earlier:
             lane.join()
     assert tries == [1]
+
+
+def test_an_exception_that_is_a_frozen_dataclass_is_retried_and_skipped():
+    @dataclasses.dataclass(frozen=True)
+    class Refused(Exception):
+        code: int
+
+    @fr.actor
+    def fetch(x):
+        if x == 1:
+            raise Refused(503)
+        return x
+
+    assert list(fr.Stream(range(3), fetch().retrying(Refused).skipping(Refused))) == [0, 2]

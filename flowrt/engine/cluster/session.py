@@ -165,8 +165,8 @@ def _shut_down() -> None:
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
     """A Ray that is interrupted as it starts or stops leaves processes behind."""
-    came: list[None] = []
-    with signals.handled_by(lambda: came.append(None)):
+    came: list[int] = []
+    with signals.handled_by(came.append):
         yield
     if came:
         raise KeyboardInterrupt

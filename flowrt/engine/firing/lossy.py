@@ -3,7 +3,7 @@
 Tokens wait in `_waiting`, under a lock, until the receiver asks for them. So one that is being read
 takes no room and is never dropped, and a channel of one always holds the latest.
 
-At a border between processes both sides drop, so tokens keep their numbers as they cross.
+At a border between processes both sides drop, so both need the tokens' numbers and sizes.
 """
 
 import itertools
@@ -14,6 +14,9 @@ from typing import Any
 
 from flowrt.engine.firing.channel import Channel
 from flowrt.trace.records import Dropped
+
+#: What crosses beside the tokens: their numbers, and the size of the largest so far.
+Labels = tuple[list[int], float]
 
 
 class LossyChannel(Channel):
@@ -31,20 +34,21 @@ class LossyChannel(Channel):
         return super().held + len(self._waiting)
 
     def deliver(self, tokens: Iterable[Any], *, more_follow: bool = False) -> None:
-        self.deliver_numbered((next(self._numbers), token) for token in tokens)
+        self._admit((next(self._numbers), token) for token in tokens)
 
-    def deliver_numbered(self, numbered: Iterable[tuple[int, Any]]) -> None:
-        with self._lock:
-            self._waiting.extend(numbered)
-            self._trim()
-        self.tell_receiver()
-
-    def take_waiting(self) -> tuple[list[int], list[Any]]:
-        """The numbers, and the tokens, to be carried over a border."""
+    def depart(self) -> tuple[list[Any], Labels]:
+        """Take out what waits, to be carried over a border."""
         with self._lock:
             waiting = list(self._waiting)
             self._waiting.clear()
-        return [number for number, _ in waiting], [token for _, token in waiting]
+        numbers = [number for number, _ in waiting]
+        return [token for _, token in waiting], (numbers, self.largest_token)
+
+    def arrive(self, tokens: list[Any], labels: Labels) -> None:
+        numbers, largest_token = labels
+        if largest_token > self.largest_token:
+            self.fit(int(largest_token))
+        self._admit(zip(numbers, tokens, strict=True))
 
     def refresh(self) -> None:
         """Between firings: tokens that were asked for, and then not read, may be dropped again."""
@@ -70,6 +74,12 @@ class LossyChannel(Channel):
             self.tokens.extend(token for _, token in self._waiting)
             self._waiting.clear()
         super().release()
+
+    def _admit(self, numbered: Iterable[tuple[int, Any]]) -> None:
+        with self._lock:
+            self._waiting.extend(numbered)
+            self._trim()
+        self.tell_receiver()
 
     def _trim(self) -> None:
         excess = len(self._waiting) - self.capacity

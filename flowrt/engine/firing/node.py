@@ -224,8 +224,8 @@ class Node:
         """All actors have started."""
         self.commit_hook("start", now)
         for rule in self.rules:
-            if (timer := rule.action.timer) and timer._every and timer._due == math.inf:
-                timer.start(timer._every)
+            if timer := rule.action.timer:
+                timer._begin()
 
     def shut(self) -> None:
         """The actor has finished: it will neither send nor read again."""

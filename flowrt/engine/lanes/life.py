@@ -211,7 +211,8 @@ class Life:
         node, now = self.node, clock()
         node.recorder.resume(node.parking.ready_at, now)
         self.lane.running = self
-        await settle(self._call("finish"), self.node.timed)
+        if await settle(self._call("finish"), node.timed) is not None and node.outlets:
+            raise TypeError("finish() returned a value. It sends by self.PORT.put(token).")
         node.commit_hook("finish", now)
         self._retire(node, reason)
 
@@ -300,7 +301,6 @@ async def _interruptible(awaitable: Awaitable[Any]) -> Any:
     return await awaitable
 
 
-async def settle(result: Any, way: Way = _interruptible) -> None:
+async def settle(result: Any, way: Way = _interruptible) -> Any:
     """See a hook through, which may or may not be async."""
-    if inspect.isawaitable(result):
-        await way(result)
+    return await way(result) if inspect.isawaitable(result) else result

@@ -27,6 +27,8 @@ log = Logger(__name__)
 
 _NOT_THE_USERS = (Path(numba.__file__).parent, Path(__file__).parent)
 _PLACE = re.compile(r'File "(.+?)", line (\d+)|(?:During: .* at|Raised from) (.+) \((\d+)\)')
+#: How Numba says that it cannot. A TypeError is llvmlite's, as for a NamedTuple's default.
+_REFUSALS = errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, TypeError
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -100,7 +102,7 @@ def _result_of(dispatcher: Any, *parameters: types.Type) -> types.Type:
 def _explained(plan: Blueprint, otherwise: Origin) -> Iterator[None]:
     try:
         yield
-    except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
+    except _REFUSALS as error:
         report = _COLOUR.sub("", str(error))
         where = next(_places(report), otherwise)
         lines = [

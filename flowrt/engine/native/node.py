@@ -66,6 +66,8 @@ class NativeNode(Node):
         if self.member.record.visit:
             if self.parking.has_closed_output:
                 self.drop_closed_outputs()
+            for lossy in self._lossy_inputs:  # Its tokens wait until they are asked for.
+                lossy.lacks_tokens(lossy.edge.take)
             for inlet in self.member.inlets:
                 inlet.fill()
             for output in self.member.outputs:

@@ -93,9 +93,9 @@ class FarReceiver(_StandIn):
             fresh = range(min(self._unfreed, len(queue)), len(queue))
             try:
                 if isinstance(channel, LossyChannel):
-                    numbers, tokens = channel.take_waiting()
+                    tokens, labels = channel.depart()
                 else:
-                    numbers, tokens = [], [queue[at] for at in fresh]
+                    tokens, labels = [queue[at] for at in fresh], None
                 parcel = self._link.pack(tokens)
                 for at in () if self.keeps_tokens else fresh:
                     queue[at] = None
@@ -104,7 +104,7 @@ class FarReceiver(_StandIn):
                     self._fail(f"cannot cross to another process, as it cannot be pickled: {error}")
                 return
             self._unfreed = fresh.stop
-            self._link.post("tokens", channel.index, parcel, numbers, is_ended)
+            self._link.post("tokens", channel.index, parcel, labels, is_ended)
 
 
 class FarSender(_StandIn):
@@ -114,8 +114,7 @@ class FarSender(_StandIn):
         self.on_arrival: Callable[[list[Any]], None] = lambda tokens: None
         channel.sender, channel.low_water = self, sys.maxsize
 
-    def handle(self, parcel: Any, numbers: list[int], is_ended: bool) -> None:
-        """Only the tokens of a lossy channel come with `numbers`."""
+    def handle(self, parcel: Any, labels: Any, is_ended: bool) -> None:
         channel = self.channel
         if channel.ended:  # A replacement says it again.
             return
@@ -132,7 +131,7 @@ class FarSender(_StandIn):
         with self._lock:
             self._unfreed += len(tokens)
             if isinstance(channel, LossyChannel):
-                channel.deliver_numbered(zip(numbers, tokens, strict=True))
+                channel.arrive(tokens, labels)
             else:
                 channel.deliver(tokens)
         if is_ended:

@@ -17,7 +17,7 @@ from flowrt.engine.processes.mirror import mirror
 from flowrt.engine.processes.replacement import Ledger, replaceable
 from flowrt.engine.processes.site import PARENT, Site, show_output
 from flowrt.engine.troupe import Troupe
-from flowrt.errors import ActorError
+from flowrt.errors import ActorError, add_note
 from flowrt.logs import Logger
 from flowrt.text import listing
 from flowrt.trace.encoding import decode
@@ -154,7 +154,7 @@ class Parent(Site):
                 later(run.on_stop)
             case ("abort", error, culprit, cause, frames):
                 if cause is not None:
-                    cause.add_note(f"Raised in a worker process:\n{frames.rstrip()}")
+                    add_note(cause, f"Raised in a worker process:\n{frames.rstrip()}")
                 if error:
                     error.__cause__ = cause
                 run.common.abort(error, culprit)

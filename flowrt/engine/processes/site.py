@@ -88,7 +88,7 @@ class Site:
 
     def _handle_border(self, message: Message) -> None:
         match message:
-            case ("tokens", channel, parcel, numbers, is_ended):
-                self._entries[channel].handle(parcel, numbers, is_ended)
+            case ("tokens", channel, parcel, labels, is_ended):
+                self._entries[channel].handle(parcel, labels, is_ended)
             case ("freed", channel, count, is_closed):
                 self._exits[channel].handle(count, is_closed)

@@ -217,3 +217,34 @@ def test_the_python_between_slices_is_a_members_busy_time(monkeypatch):
     spans = [actor.spans for actor in assembly.load(trace).actors]
     busy_ns = sum((own.end - own.start)[own.state == 0].sum() for own in spans)
     assert busy_ns >= len(pauses) * 2e6 > 0
+
+
+def test_a_busy_actor_hears_from_a_lossy_control_input():
+    class Tone(fr.Actor, native=True):
+        dial, out = fr.In[int](control=True), fr.Out[int]()
+
+        def __init__(self):
+            self.level = 0
+
+        @fr.action(give=0)
+        def turn(self, dial: int):
+            self.level = dial
+
+        @fr.action
+        def play(self):
+            self.out.put(self.level)
+
+    class Listen(fr.Actor):
+        x, heard, deadline = fr.In(), 0, time.monotonic() + 60
+
+        @fr.action
+        def listen(self, x):
+            knob.offer(7)
+            self.heard = x
+            if x or time.monotonic() > self.deadline:
+                self.stop()
+
+    net = chain(tone := Tone(), ear := Listen())
+    net.connect(knob := fr.Inbox(), tone.dial, capacity=1, drop="oldest")
+    fr.run(net)
+    assert ear.heard == 7
