@@ -1,7 +1,6 @@
 """Every way in which a run can go wrong, each with the exit status of the command line."""
 
 import difflib
-import pickle
 from collections.abc import Iterable
 
 _LONGEST_LIST = 300
@@ -42,16 +41,6 @@ class Deadlock(Error):
     """No actor can fire, yet tokens are still to be read."""
 
     exit_status = 3
-
-
-def portable(error: BaseException) -> BaseException:
-    """A copy of `error` that can cross to another process, if need be of a plainer type."""
-    try:
-        copy: BaseException = pickle.loads(pickle.dumps(error))
-    except Exception:
-        ours = next((k for k in (InputError, OutputError) if isinstance(error, k)), None)
-        return ours(str(error)) if ours else RuntimeError(f"{type(error).__name__}: {error}")
-    return copy
 
 
 def add_note(error: BaseException, note: str) -> None:

@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter, valida
 
 from flowrt.errors import InputError
 
-_ADDRESS = re.compile(r"auto|local|ray://.*|([\w.-]+|\[[\da-f:]+\]):\d+|\d+(\.\d+){3}")
+_ADDRESS = re.compile(r"auto|local(host)?|ray://.*|([\w.-]+|\[[\da-f:]+\]):\d+|\d+(\.\d+){3}")
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d*)?) ?(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 

@@ -82,7 +82,8 @@ def tune(
         _check_target(save_plan)
     if app is None or Path(app).suffix == ".trace" or is_trace(Path(app)):
         if extra := repr(arguments[0]) if arguments else _given(plan=plan, device=device, ray=ray):
-            raise InputError(f"{extra} is for an app. From a trace, nothing is run.")
+            hint = " --save-plan names the plan's file." * extra.startswith("'--output")
+            raise InputError(f"{extra} is for an app. From a trace, nothing is run.{hint}")
         trace = load(app)
         if window := verdict.window(trace.history):
             report.say(f"{window} The rest of the run may need other capacities.", level="warning")

@@ -12,11 +12,12 @@ from typing import Any
 
 import trio
 
-from flowrt.errors import add_note, portable
+from flowrt.errors import add_note
 from flowrt.logs import Logger
 from flowrt.model.actions import Action
 from flowrt.model.origin import Origin, mistake
 from flowrt.model.ports import Out
+from flowrt.portable import portable
 from flowrt.text import plural
 
 log = Logger(__name__)

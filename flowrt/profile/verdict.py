@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowrt.errors import InputError
+from flowrt.errors import ActorError, InputError
 from flowrt.profile import limits, nodes
 from flowrt.profile.analyses import gpu
 from flowrt.profile.analyses.summary import Profile
@@ -32,6 +32,11 @@ class _Unfinished(NamedTuple):
     took_s: float
     actor: str
     firing: int
+
+    @property
+    def sentence(self) -> str:
+        took = seconds(self.took_s)
+        return f"At its end {self.actor} had been in firing {self.firing} for {took}."
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,9 @@ def verdict(trace: Trace) -> Verdict:
 
 def ending(history: History) -> str | None:
     simulated = gpu.SIMULATED if history.header.machine.gpu_is_simulated else None
-    return " ".join(filter(None, [_unless_finished(history), window(history), simulated])) or None
+    stuck = _unfinished(history)
+    sentences = _unless_finished(history), stuck and stuck.sentence, window(history), simulated
+    return " ".join(filter(None, sentences)) or None
 
 
 def window(history: History) -> str | None:
@@ -88,11 +95,10 @@ def window(history: History) -> str | None:
 def _unless_finished(history: History) -> str | None:
     end = history.end
     if end is None:
-        cut = "The trace is cut short, or still being written: this is the run as far as it goes."
-        if stuck := _unfinished(history):
-            since = f"in firing {stuck.firing} for {seconds(stuck.took_s)}"
-            return f"{cut} At its end {stuck.actor} had been {since}."
-        return cut
+        return "The trace is cut short, or still being written: this is the run as far as it goes."
+    if end.error == ActorError.__name__:  # With no cause, so it is the engine's own.
+        where = f" at {end.actor}" if end.actor else ""
+        return f"The run failed{where}, as when a worker is lost or a token cannot cross to one."
     if end.status == "failed":
         where = "" if end.firing is None else f" in firing {end.firing}"
         return f"The run failed: {end.actor or 'it'} raised {end.error}{where}."
@@ -103,9 +109,9 @@ def _unless_finished(history: History) -> str | None:
 
 
 def _unfinished(history: History) -> _Unfinished | None:
-    """The longest firing that had not ended where a trace is cut. It is in no other figure."""
+    """The longest firing that had not ended as the run was broken off. It is in no other figure."""
     under_way = []
-    for actor in () if history.end else history.actors:
+    for actor in history.actors if history.status in ("truncated", "interrupted") else ():
         spans = actor.spans
         is_firing = np.isin(spans.state, (State.BUSY, State.AWAITING))
         if len(is_firing) and is_firing[-1]:

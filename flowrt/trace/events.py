@@ -40,8 +40,6 @@ class Console:
         #: Whether to stand back where the program has configured structlog.
         self.is_fallback = is_fallback
         self._colors = sys.stderr is not None and sys.stderr.isatty()
-        if level == "debug":
-            logs.load()
 
     @functools.cached_property
     def _render(self) -> "Processor":
@@ -84,6 +82,8 @@ default: Scope | None = None
 
 @contextlib.contextmanager
 def scoped(scope: Scope) -> Iterator[None]:
+    if scope.console.shows("debug"):
+        logs.load()
     logs.once_imported(_install)
     token = current.set(scope)
     try:

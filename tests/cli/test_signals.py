@@ -90,6 +90,14 @@ def test_a_signal_stops_the_run_and_leaves_its_trace(start, number, stuck, lanes
     assert figures["actors"]["numbers"]["firings"] >= 5000
 
 
+def test_the_profile_of_a_stopped_run_names_a_firing_that_was_stuck(start):
+    process = start("--stuck", "computing")
+    time.sleep(0.2)  # With the half second that it is then given, long enough to be told of.
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 130
+    assert " had been in firing " in profile()["verdict"]["ending"]
+
+
 def test_drain_ends_the_sources_and_lets_the_rest_finish(start):
     process = start("--on-signal", "drain", "--lanes", 2)
     process.send_signal(signal.SIGTERM)

@@ -143,7 +143,8 @@ def test_a_handler_of_the_programs_own_is_left_alone(tmp_path):
 
     previous = signal.signal(signal.SIGUSR1, lambda *_: heard.append(1))
     with (tmp_path / "stacks").open("w") as stacks:
-        faulthandler.register(signal.SIGQUIT, stacks)
+        # Walking the frames of other threads while they run can crash Python.
+        faulthandler.register(signal.SIGQUIT, stacks, all_threads=False)
         try:
             fr.run(chain(emit(items=[1]), signalling(), Collect()), trace=False)
         finally:

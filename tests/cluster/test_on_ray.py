@@ -207,6 +207,35 @@ def test_a_lossy_channel_is_bounded_on_its_senders_side_too(drop):
     assert sink.items[-1] == 1999 if drop == "oldest" else sink.items[0] == 0
 
 
+def test_a_worker_shares_the_callers_folder_and_log_level_and_warns_of_a_breakpoint(capsys):
+    @fr.actor
+    def where(x):
+        breakpoint()
+        return Path.cwd()
+
+    assert run(emit(items=[1]), where()) == [Path.cwd()]
+    assert len([e for e in dumped("t") if e["event"].startswith("breakpoint() has no")]) == 1
+    run(emit(items=[1]), same(), log_level="debug")
+    assert "firing actor=same" in capsys.readouterr().err
+
+
+def test_a_global_that_the_caller_has_changed_in_a_module_is_warned_of():
+    Path("gains.py").write_text("GAIN, NAMES, SAME = 1, ['a'], 0.5")
+    app = """
+        import gains
+        from flowrt import actors
+
+        def network():
+            gains.GAIN = 10
+            gains.NAMES.append("b")
+            net = fr.Network()
+            net.connect(actors.iterate([1]), actors.map(lambda x: gains.GAIN), actors.collect())
+            return net
+    """
+    said = flowrt("run", write_app(app), "--ray", two_nodes().address).stderr
+    assert "has another gains.GAIN and gains.NAMES than the caller" in said
+
+
 def test_an_actor_can_skip_print_and_stop_the_network(capsys):
     @fr.actor
     def watch(x):

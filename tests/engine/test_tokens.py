@@ -134,3 +134,9 @@ def test_the_engine_holds_on_to_no_token():
 
     fr.run(chain(source(), same(), sink(), capacity=2), lanes=1)
     assert len(addresses) <= 4
+
+
+def test_a_copy_for_an_input_that_writes_keeps_its_order():
+    (columns := np.ones((2, 3), order="F")).setflags(write=False)
+    is_by_columns = fr.actor(writes=("x",))(lambda x: x.flags.f_contiguous and x.flags.writeable)
+    assert through([columns], is_by_columns()) == [True]

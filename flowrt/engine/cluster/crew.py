@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -53,7 +54,7 @@ class RayCrew:
     def __init__(self, setup: Setup, machines: list[Machine], *, keeps_idle: bool) -> None:
         self._shipments = shipping.pack(setup)
         self._neighbours, self._machines = neighbours(setup), machines
-        self._keeps_idle = keeps_idle
+        self._keeps_idle, self._folder = keeps_idle, os.path.realpath(os.curdir)
         self._hands: dict[int, _Hand] = {}
         self._links: list[RayLink] = []
         self._pumps: list[threading.Thread] = []
@@ -166,7 +167,9 @@ class RayCrew:
                     self._open(lane, hand)
                     hand.lead = survey.lead_of_clock(hand.station)
                 largest = writer.largest_record if writer.is_open else None
-                job = Job(self._shipments[lane], lane, writer.zero + hand.lead, largest)
+                job = Job(
+                    self._shipments[lane], lane, writer.zero + hand.lead, largest, self._folder
+                )
                 hand.work = hand.station.work.remote(job, peers)
                 has_begun.set()
                 while sealed := link.take():

@@ -16,6 +16,8 @@ from types import CodeType, ModuleType
 from flowrt.errors import InputError
 
 MOST_BYTES = 64 << 20
+_MOST_COMPARED = 100
+_Scalar = int | float | str | Path | None
 _PACKAGE = "__init__.py"
 _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "purelib")}
 
@@ -29,6 +31,8 @@ class Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type
         self._size = 0
         #: Goes before the paths in code objects.
         self._prefix = ""
+        #: Of those that the caller has imported: their plain globals, as they are there.
+        self._globals: dict[str, dict[str, str]] = {}
 
     @classmethod
     def beside(cls, modules: list[ModuleType]) -> "Sources":
@@ -40,7 +44,17 @@ class Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type
         for folder in dict.fromkeys([*folders, *[Path.cwd()] * ("" in sys.path)]):
             if folder in searched and folder not in _INSTALLED:
                 sources._add_folder(folder, "")
+        sources._globals = {name: _plain_globals(name) for name in sources._paths}
         return sources
+
+    def stale_globals(self) -> list[str]:
+        """On a worker: those that the caller has changed since it imported them."""
+        return [
+            f"{module}.{name}"
+            for module, there in self._globals.items()
+            for name, here in _plain_globals(module).items()
+            if there.get(name, here) != here
+        ]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self._paths:
@@ -102,6 +116,19 @@ class Sources(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type
             )
         self._paths.setdefault(name, str(file))
         self._files[str(file)] = data
+
+
+def _plain_globals(module: str) -> dict[str, str]:
+    """The public ones that look like settings, as text. Nothing if it is not imported."""
+    members = vars(sys.modules[module]) if module in sys.modules else {}
+    return {k: repr(v) for k, v in members.items() if not k.startswith("_") and _is_plain(v)}
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, list | tuple | dict):
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return len(value) <= _MOST_COMPARED and all(isinstance(item, _Scalar) for item in items)
+    return isinstance(value, _Scalar)
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from each other.
 
 import contextlib
 import io
+import os
 import queue
 import sys
 import time
@@ -26,9 +27,13 @@ from flowrt.engine.processes.link import Link
 from flowrt.engine.processes.site import PARENT
 from flowrt.engine.troupe import Troupe
 from flowrt.errors import InputError
+from flowrt.logs import Logger
+from flowrt.text import few
 from flowrt.trace import events
 from flowrt.trace.writer import Writer
 from flowrt.version import VERSION
+
+log = Logger(__name__)
 
 #: A call takes the GIL several times, and would wait Python's 5 ms for it at each.
 _SWITCH_INTERVAL_S = 0.0005
@@ -42,6 +47,8 @@ class Job:
     zero: int
     #: The largest record that the trace takes. None if there is no trace.
     largest_record: float | None
+    #: The caller's working folder, which a node may have too.
+    folder: str
 
 
 class Station:
@@ -83,6 +90,9 @@ class Station:
             self._writer.largest_record = job.largest_record
             worker.divert(self._writer, parent)
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        sys.breakpointhook = _no_breakpoint
+        with contextlib.suppress(OSError):
+            os.chdir(job.folder)
         pool.keep_freed_memory()
         try:
             with (
@@ -115,9 +125,18 @@ class Station:
                 pass
             return False
         with troupe.bound():
+            if stale := job.shipment.sources.stale_globals():
+                log.warning(
+                    f"a Ray worker imports modules afresh, and has another {few(stale)} than the "
+                    "caller. Pass what the program changes to its actors, as settings"
+                )
             own = worker.Worker(troupe, job.lane, dict(self._links))
             own.serve(own.dismiss, save_files=lambda: unclosed.flush(unclosed.find()))
         return not troupe.left_lanes_behind
+
+
+def _no_breakpoint(*_: object, **__: object) -> None:
+    log.warning("breakpoint() has no terminal on a Ray worker. Use .pinned(), or leave out --ray")
 
 
 class _Forwarded(io.StringIO):

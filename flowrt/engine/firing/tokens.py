@@ -69,7 +69,9 @@ def writable(token: Any) -> Any:
 def _writable_array(item: Any) -> Any:
     if not _is_array(item):
         return item
-    return item.view() if item.flags.writeable else item.copy()
+    if item.flags.writeable:
+        return item.view()
+    return item.copy("A") if isinstance(item, np.ndarray) else item.copy()  # In a view's order.
 
 
 def _is_array(item: Any) -> bool:

@@ -12,7 +12,8 @@ from flowrt.engine.processes import mirror, replacement
 from flowrt.engine.processes.link import Link, Message
 from flowrt.engine.processes.site import PARENT, Site, show_output
 from flowrt.engine.troupe import Troupe
-from flowrt.errors import OutputError, portable
+from flowrt.errors import OutputError
+from flowrt.portable import portable
 from flowrt.trace.writer import Writer
 
 

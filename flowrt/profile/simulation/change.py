@@ -53,6 +53,8 @@ def changed(model: Model, change: Change, header: Header) -> Model:
         _check_count("A number of nodes", change.nodes, clusters.MOST_NODES)
         model = clusters.with_nodes(model, int(change.nodes))
     if change.link is not None:
+        if change.nodes is None and len(header.nodes) < 2:
+            raise InputError("This run was on one machine, so a link needs a number of nodes too.")
         model = clusters.with_link(model, change.link)
     for name, factor in change.speedup.items():
         if not 1e-6 <= factor <= math.inf:

@@ -53,8 +53,7 @@ def with_nodes(model: Model, count: int) -> Model:
 
 
 def with_link(model: Model, link: str) -> Model:
-    if model.cluster is None:
-        raise InputError("This run was on one machine, so a link needs a number of nodes too.")
+    assert model.cluster is not None
     return dataclasses.replace(model, cluster=dataclasses.replace(model.cluster, **_parse(link)))
 
 
