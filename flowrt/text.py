@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import signal
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,3 +60,11 @@ def glimpse(value: object) -> str:
         return printable(_Glimpse().repr(value))
     except ValueError:  # An integer with more digits than Python prints.
         return f"<{type(value).__name__}>"
+
+
+def fate(exit_code: int) -> str:
+    """How a process ended. A negative code is a signal's."""
+    if exit_code >= 0:
+        return f"exit status {exit_code}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"killed by {names.get(-exit_code, f'signal {-exit_code}')}"

@@ -96,7 +96,7 @@ def test_a_crash_takes_only_its_own_process(tmp_path, monkeypatch):
     write_app(tmp_path / "crashing", work="os.kill(os.getpid(), 9)")
     monkeypatch.syspath_prepend(tmp_path)
     outcome = results.try_apart("crashing", Method("tiny", 1, [1], None))
-    assert outcome.failure.startswith("Its process was ended by a signal: Killed")
+    assert outcome.failure.startswith("Its process died: killed by SIGKILL")
 
 
 def test_a_bundled_app(capfd):

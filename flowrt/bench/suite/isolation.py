@@ -8,6 +8,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from flowrt.text import fate
+
 T = TypeVar("T")
 
 
@@ -26,7 +28,7 @@ def isolated(function: Callable[[], T]) -> T:
         answer: T = ours.recv()
     except EOFError:
         process.join()
-        raise Died(_fate(process.exitcode or 0)) from None
+        raise Died(f"Its process died: {fate(process.exitcode or 0)}.") from None
     finally:
         process.kill()
         process.join()
@@ -39,9 +41,3 @@ def _serve(function: Callable[[], object], parent: Connection) -> None:
     os.dup2(2, 1)
     with contextlib.suppress(BrokenPipeError):
         parent.send(function())
-
-
-def _fate(status: int) -> str:
-    if status < 0:
-        return f"Its process was ended by a signal: {signal.strsignal(-status)}."
-    return f"Its process exited with status {status}."

@@ -31,6 +31,7 @@ from flowrt.engine.processes.pipe import PipeLink
 from flowrt.engine.processes.site import PARENT, neighbours
 from flowrt.engine.troupe import Troupe
 from flowrt.errors import NetworkError, OutputError
+from flowrt.text import fate
 
 _SET_PARENT_DEATH_SIGNAL = 1
 
@@ -198,10 +199,7 @@ def _reap(pid: int) -> str:
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     except (ChildProcessError, ProcessLookupError):  # The program reaps its own children.
         return "how is not known"
-    if code >= 0:
-        return f"exit status {code}"
-    names = {number.value: number.name for number in signal.Signals}
-    return f"killed by {names.get(-code, f'signal {-code}')}"
+    return fate(code)
 
 
 def _close(links: Iterable[Link]) -> None:
