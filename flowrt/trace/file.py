@@ -6,6 +6,7 @@ overwritten: the name always leads to a sound trace, and a reader keeps the one 
 """
 
 import contextlib
+import errno
 import io
 import math
 import os
@@ -63,6 +64,8 @@ class TraceFile:
         self._file.flush()
 
     def close(self) -> None:
+        if self._limit < math.inf:
+            self._check_name()
         self._file.close()
         self.abandon()
 
@@ -95,7 +98,14 @@ class TraceFile:
                 shutil.copymode(self._path, self._successor_path)
             self._successor_size = self._successor.write(opening)
 
+    def _check_name(self) -> None:
+        """What has replaced the trace, such as the app's own output, must not be replaced."""
+        with contextlib.suppress(FileNotFoundError):
+            if not os.path.samestat(self._path.stat(), os.fstat(self._file.fileno())):
+                raise OSError(errno.EEXIST, f"another file has taken the name {self._path}")
+
     def _hand_over(self, successor: BinaryIO) -> None:
+        self._check_name()
         successor.close()  # Some systems cannot rename a file that is open.
         self._file.close()
         self._successor_path.replace(self._path)

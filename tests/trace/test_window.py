@@ -325,3 +325,17 @@ def test_short_runs_spare_a_long_one_in_the_same_process():
         loop.close()
     fr.run(chain(emit(items=[]), Collect()))
     assert not running.exists()
+
+
+@pytest.mark.parametrize("count", [1, 30_000], ids=["as it closes", "as it is trimmed"])
+def test_a_file_that_takes_the_traces_name_is_kept(count, capsys):
+    @fr.actor
+    def save():
+        Path("new").write_text("precious")
+        Path("new").replace(PART)
+        yield from range(count)
+
+    result = fr.run(chain(save(), thin(), Collect(), capacity=3), trace=PART, trace_limit=20_000)
+    assert (result.trace, PART.read_text()) == (None, "precious")
+    assert capsys.readouterr().err.count("another file has taken the name") == 1
+    assert not list(Path().glob(".part*"))
