@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from support.parts import Collect, chain, emit, endless, same
 import flowrt as fr
 from flowrt import profile
 from flowrt.engine import native, outcome
-from flowrt.engine.lanes import lane
+from flowrt.engine.lanes import lane, supervisor
 from flowrt.trace.writer import Writer
 
 
@@ -177,3 +178,30 @@ def test_a_signal_as_the_main_threads_loop_closes_is_quiet(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fr.run(chain(emit(items=range(3)), Collect().pinned(main_thread=True)))
     assert not ignored
+
+
+@pytest.mark.parametrize("in_process", [False, True])
+def test_after_ctrl_c_a_large_network_has_the_time_to_close_every_actor(monkeypatch, in_process):
+    monkeypatch.setattr(supervisor, "GRACE_NS", 1)  # So that six actors are many.
+    monkeypatch.setattr(supervisor, "GRACE_FOR_EACH_NS", 5 * 10**9)
+
+    class Stage(fr.Actor):
+        x, out = fr.In(), fr.Out()
+
+        @fr.action
+        def forward(self, x):
+            self.out.put(x)
+
+        def close(self):
+            time.sleep(0.05)
+            Path(f"{id(self)}.closed").touch()
+
+    @fr.actor
+    def interrupt(x) -> None:
+        if x == 0:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    stages = [Stage().in_process() if in_process else Stage() for _ in range(4)]
+    with pytest.raises(KeyboardInterrupt):
+        fr.run(chain(endless(), *stages, interrupt()), trace=False)
+    assert len(list(Path().glob("*.closed"))) == 4

@@ -25,7 +25,7 @@ class Abort:
 
 class Common:
     def __init__(self, console: Console, writer: Writer, actors: int) -> None:
-        self.console, self.writer = console, writer
+        self.console, self.writer, self.actors = console, writer, actors
         #: Work for the supervisor. Putting is safe in any thread, and in a signal handler.
         self.errands: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self.activity = Activity()

@@ -30,6 +30,8 @@ PROMPT_NS = 400_000
 OWED_FOR_NS = 5 * MS
 #: How long a firing may hold up the end of a run: when nothing is lost by leaving it, and else.
 GRACE_NS, PATIENCE_NS = 500 * MS, 3000 * MS
+#: A large network needs longer than that to close, even with nothing stuck.
+GRACE_FOR_EACH_NS = 1 * MS
 
 _COUNTS_SLEEPS = sys.platform == "linux"
 
@@ -53,6 +55,8 @@ class Supervisor:
         self.chores: list[Callable[[], None]] = []
         self.sweeps: list[Callable[[], None]] = [self._flush_the_idle]
         self.others: Others | None = None
+        #: From an abort until what is still running may be left behind.
+        self.grace_ns = max(GRACE_NS, common.actors * GRACE_FOR_EACH_NS)
         self._common, self._lanes, self._lives = common, lanes, lives
         self._stopped: deque[tuple[Life, int]] = deque()
         self._tick_ns = BUSY_TICK_NS
@@ -163,7 +167,7 @@ class Supervisor:
 
     def _is_out_of_patience(self) -> bool:
         common = self._common
-        if not common.aborted or clock() - common.aborted.at < GRACE_NS:
+        if not common.aborted or clock() - common.aborted.at < self.grace_ns:
             return False
         if common.was_signalled:
             return True
@@ -182,7 +186,7 @@ class Supervisor:
             closer = threading.Thread(target=_close, args=(left,), daemon=True)
             with contextlib.suppress(RuntimeError):
                 closer.start()
-                closer.join(GRACE_NS / 3e9)
+                closer.join(self.grace_ns / 3e9)
         stuck = {life.lane for life in left}
         return all([lane.join(0.01 if lane in stuck else 1) for lane in self._lanes])  # noqa: C419
 

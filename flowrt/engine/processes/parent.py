@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Protocol
 from flowrt.engine.ending import Reason
 from flowrt.engine.firing.channel import Channel
 from flowrt.engine.firing.node import Node
-from flowrt.engine.lanes import supervisor
 from flowrt.engine.processes.census import Census
 from flowrt.engine.processes.link import Link, Message
 from flowrt.engine.processes.mirror import mirror
@@ -70,7 +69,7 @@ class Parent(Site):
         #: What a replacement must be told as well. The lock keeps an order from going between two.
         self._orders: dict[int, list[Message]] = defaultdict(list)
         self._ordering = threading.Lock()
-        self._last_chance = threading.Timer(1.5 * supervisor.GRACE_NS / 1e9, self._end_all)
+        self._last_chance = threading.Timer(1.5 * run.supervisor.grace_ns / 1e9, self._end_all)
         self._last_chance.daemon = True
         self._is_closed = False
         self._readers = {lane: self._listen(lane) for lane in self._links}
