@@ -1,6 +1,7 @@
 """Faults that come while a run is being set up, or is concluding."""
 
 import asyncio
+import multiprocessing
 import os
 import signal
 import socket
@@ -98,6 +99,34 @@ def test_a_stop_that_comes_just_before_a_fork_is_the_parents_alone(monkeypatch):
     monkeypatch.setattr(os, "fork", lambda: (net.stop(), fork())[1])
     fr.run(net, trace=False)
     assert sink.calls == ["start", "finish", "close"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_that_reaches_a_worker_as_it_is_forked_is_left_to_the_parent(monkeypatch, number):
+    def fork(original=os.fork):
+        if not (pid := original()):
+            signal.raise_signal(number)
+        return pid
+
+    monkeypatch.setattr(os, "fork", fork)
+    net = chain(emit(items=range(50)), same().in_process(), sink := Collect())
+    fr.run(net, trace=False, on_signal="drain")
+    assert sink.items == list(range(50))
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@pytest.mark.parametrize("in_process", [False, True])
+def test_an_actor_can_terminate_a_process_that_it_has_forked(in_process):
+    @fr.actor
+    def terminate():
+        process = multiprocessing.get_context("fork").Process(target=time.sleep, args=(10,))
+        process.start()
+        process.terminate()
+        process.join()
+        yield process.exitcode
+
+    fr.run(chain(terminate().in_process() if in_process else terminate(), sink := Collect()))
+    assert sink.items == [-signal.SIGTERM]
 
 
 def test_a_network_can_run_after_its_trace_was_refused():

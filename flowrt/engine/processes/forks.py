@@ -155,14 +155,10 @@ def _fork(live: Callable[[], object]) -> int:
         stream.flush()  # Or the child would write it again.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # NumPy alone starts threads.
-        pid = os.fork()
+        pid = signals.fork_a_worker()
     if pid:
         return pid
     try:
-        for number in signals.ENDING:  # A terminal sends them to all of us.
-            if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-                signal.signal(number, lambda *_: None)  # Subprocesses would inherit SIG_IGN.
-        signal.set_wakeup_fd(-1)
         if sys.platform == "linux":  # The link's reader cannot act while an actor holds the GIL.
             ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         live()
