@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from flowrt.engine import status
+from flowrt.engine import status, thread_locals
 from flowrt.engine.debugging import touches
 from flowrt.engine.debugging.capture import Capture
 from flowrt.engine.debugging.debugger import Debugger
@@ -42,6 +42,7 @@ class Setup:
 class Troupe:
     def __init__(self, setup: Setup, writer: Writer, absent: Collection[Vertex] = ()) -> None:
         """The `absent` never run here, nor in a fork: they are not compiled, and get no GPU."""
+        thread_locals.guard_pyav()
         self.setup, self.graph, self.console = setup, setup.graph, setup.console
         self.writer, self.status = writer, status.Status()
         self._observers = touches.observers(self.graph, writer) if setup.trace_state else []

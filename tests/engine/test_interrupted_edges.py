@@ -1,6 +1,7 @@
 """Faults that come while a run is being set up, or is concluding."""
 
 import asyncio
+import multiprocessing
 import os
 import signal
 import socket
@@ -11,7 +12,6 @@ from pathlib import Path
 import pytest
 import trio
 import trio.testing
-from support.command import flowrt, write_app
 from support.parts import Collect, chain, emit, endless, same
 
 import flowrt as fr
@@ -114,30 +114,19 @@ def test_a_signal_that_reaches_a_worker_as_it_is_forked_is_left_to_the_parent(mo
     assert sink.items == list(range(50))
 
 
-@pytest.mark.parametrize("place", ["", ".in_process()"])
-def test_an_actor_can_terminate_a_process_that_it_has_forked(place):
-    """In a fresh process: where PyAV has converted pictures, a fork from another thread hangs."""
-    app = f"""
-        import multiprocessing, time
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@pytest.mark.parametrize("in_process", [False, True])
+def test_an_actor_can_terminate_a_process_that_it_has_forked(in_process):
+    @fr.actor
+    def terminate():
+        process = multiprocessing.get_context("fork").Process(target=time.sleep, args=(10,))
+        process.start()
+        process.terminate()
+        process.join()
+        yield process.exitcode
 
-        @fr.actor
-        def terminate():
-            process = multiprocessing.get_context("fork").Process(target=time.sleep, args=(10,))
-            process.start()
-            process.terminate()
-            process.join()
-            yield process.exitcode
-
-        @fr.actor
-        def show(x) -> None:
-            print(x)
-
-        def network():
-            net = fr.Network()
-            net.connect(terminate(){place}, show())
-            return net
-    """
-    assert int(flowrt("run", write_app(app)).stdout) == -signal.SIGTERM
+    fr.run(chain(terminate().in_process() if in_process else terminate(), sink := Collect()))
+    assert sink.items == [-signal.SIGTERM]
 
 
 def test_a_network_can_run_after_its_trace_was_refused():

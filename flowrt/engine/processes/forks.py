@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 
 from flowrt import unclosed
-from flowrt.engine import signals
+from flowrt.engine import signals, thread_locals
 from flowrt.engine.processes import arena, worker
 from flowrt.engine.processes.arena import Arena
 from flowrt.engine.processes.link import Link
@@ -59,6 +59,7 @@ class Forks:
         with contextlib.suppress(OutputError):  # Or each worker would write their buffers again.
             unclosed.flush(inherited)
         work = functools.partial(_work, troupe, inherited)
+        held = thread_locals.of_all_threads()  # No child returns from here, to let go of them.
         try:
             for one, other in (pair for pair in arenas if pair[0] < pair[1]):
                 here, there = Pipe()
@@ -74,6 +75,8 @@ class Forks:
             self.dismiss(are_done=False)
             _keep(links, None)
             raise
+        finally:
+            held.clear()
         return _keep(links, PARENT)
 
     def end(self, lane: int) -> str:
@@ -151,6 +154,7 @@ class _Spare:
 
 
 def _fork(live: Callable[[], object]) -> int:
+    gc.collect(0)  # So that no collection falls due in the child before it has frozen.
     for stream in (sys.stdout, sys.stderr):
         stream.flush()  # Or the child would write it again.
     with warnings.catch_warnings():
@@ -159,6 +163,7 @@ def _fork(live: Callable[[], object]) -> int:
     if pid:
         return pid
     try:
+        gc.freeze()  # The parent's garbage is not ours to free, nor are its files ours to find.
         if sys.platform == "linux":  # The link's reader cannot act while an actor holds the GIL.
             ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
         live()
@@ -180,7 +185,6 @@ def _work(troupe: Troupe, inherited: list[io.IOBase], lane: int, links: dict[int
         unclosed.flush(inherited)
         unclosed.flush(unclosed.find(), close=True)
 
-    gc.freeze()  # Which leaves only the worker's own files to be found.
     # A process that an actor forks would keep these open, and hide the worker's death.
     os.register_at_fork(after_in_child=lambda: _close(links.values()))
     np.random.seed()  # Or every worker would draw the same numbers.
