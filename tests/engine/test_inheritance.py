@@ -59,6 +59,7 @@ def test_the_parent_still_frees_its_threads_values():
     stream = fr.Stream(range(3), same().in_process(), trace=False)
     assert list(stream) == [0, 1, 2]
     del local
+    gc.collect()  # Without the GIL, what another thread let go of is freed late.
     assert connection() is None
 
 
