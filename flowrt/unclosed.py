@@ -1,35 +1,20 @@
 """Files that a program leaves open, whose buffers an exit other than Python's own would lose."""
 
 import contextlib
-import gc
 import io
-import itertools
-import os
 import sys
-import weakref
 from collections.abc import Iterable
 from typing import Any
 
+from flowrt import heap
 from flowrt.errors import OutputError
-
-_frozen: weakref.WeakValueDictionary[int, io.IOBase] = weakref.WeakValueDictionary()
-if hasattr(os, "register_at_fork"):  # They are the parent's to close.
-    os.register_at_fork(after_in_child=_frozen.clear)
-
-
-def freeze() -> None:
-    """As `gc.freeze`, which would hide from `find` the files that there are."""
-    _frozen.update({id(file): file for file in find()})
-    gc.freeze()
 
 
 def find() -> list[io.IOBase]:
     """Those that are open for writing, outermost layers first."""
-    objects = gc.get_objects()
-    kinds = {kind for kind in set(map(type, objects)) if io.IOBase.__base__ in kind.__mro__}
-    kinds -= {io.BytesIO, io.StringIO}  # They have nothing to lose, and other threads use them.
-    files = itertools.compress(objects, map(kinds.__contains__, map(type, objects)))
-    return sorted(filter(_is_open_for_writing, [*files, *_frozen.values()]), key=_depth)
+    in_memory = io.BytesIO, io.StringIO  # They have nothing to lose, and other threads use them.
+    files = (file for file in heap.files() if type(file) not in in_memory)
+    return sorted(filter(_is_open_for_writing, files), key=_depth)
 
 
 def flush(files: Iterable[io.IOBase], *, close: bool = False) -> None:

@@ -89,4 +89,5 @@ class write_video(StreamWriter):
     def close(self) -> None:
         if self._encoder:
             self._encoder.abandon()
+            self._encoder = None  # Its threads end now. A later fork that freed it would crash.
         super().close()

@@ -13,7 +13,7 @@ import sys
 import types
 from collections.abc import Iterator
 
-from flowrt import unclosed
+from flowrt import heap, unclosed
 from flowrt.errors import OutputError
 
 #: More objects than imports make, yet a bound on the garbage of an app that works as it loads.
@@ -49,7 +49,7 @@ def importing() -> Iterator[None]:
     try:
         yield
     finally:
-        unclosed.freeze()
+        heap.freeze()
         if gc.get_threshold()[0] == _RARELY:  # Otherwise the app has made its own choice.
             gc.set_threshold(young)
 

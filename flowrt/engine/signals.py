@@ -1,7 +1,7 @@
 """Signals during a run: those that end it, and those that ask what it is waiting for.
 
 A fork inherits our handlers, and a terminal signals it too, but the run is not its to end. So they
-do nothing there, except that SIGTERM is again the way to end a process that an actor has forked.
+do nothing there, and in a process that an actor has forked the ending signals act as usual again.
 """
 
 import contextlib
@@ -78,8 +78,8 @@ def _handling(numbers: Iterable[int], action: Callable[[int], object]) -> Iterat
 
 
 def _before_fork() -> None:
-    """A SIGTERM that is sent at once must wait until the child has lost our handler."""
-    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    """A signal that is sent at once must wait until the child has lost our handler."""
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING)
 
 
 def _after_fork() -> None:
@@ -87,8 +87,10 @@ def _after_fork() -> None:
 
 
 def _in_child() -> None:
-    if isinstance(signal.getsignal(signal.SIGTERM), _Handler):
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in _ENDING:
+        if isinstance(signal.getsignal(number), _Handler):
+            usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+            signal.signal(number, usual)
     _after_fork()
 
 

@@ -4,20 +4,26 @@ Python does that inside `fork`, before any hook of the child. It may close a con
 parent still uses. With a converter of PyAV's, it waits for ever for threads that the child lacks.
 """
 
+import contextlib
 import ctypes
 import functools
 import gc
 import os
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterator
+
+from flowrt import heap
+from flowrt.store.lock import compiling
 
 _forking = threading.local()
 
 
-def of_all_threads() -> list[object]:
-    """Every thread's values live for as long as this list does."""
-    return _contents(_locals_among(gc.get_objects()))
+@contextlib.contextmanager
+def held() -> Iterator[None]:
+    """For children that never leave the block."""
+    _values = _contents(heap.thread_locals())
+    yield
 
 
 @functools.cache
@@ -28,25 +34,24 @@ def guard_pyav() -> None:
 
 
 def _hold() -> None:
+    compiling.acquire()  # The fork would wait for it later, while threads make new converters.
     frames = getattr(sys.modules.get("av.video.frame"), "__dict__", {})
-    converters = _locals_among(list(frames.values()))
+    converters = [one for one in list(frames.values()) if isinstance(one, threading.local)]
     for local in converters:
         vars(local).clear()  # This thread's own would be there to use, without its threads.
-    _forking.held = _contents(converters)
+    _forking.values = _contents(converters)
 
 
 def _let_go() -> None:
-    _forking.held = None
+    compiling.release()
+    _forking.values = None
 
 
 def _hold_for_good() -> None:
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_forking.held))  # Even past an orderly exit.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_forking.values))  # Even past an orderly exit.
+    _let_go()
 
 
-def _locals_among(objects: Iterable[object]) -> list[object]:
-    return [one for one in objects if issubclass(type(one), threading.local)]
-
-
-def _contents(locals_: list[object]) -> list[object]:
+def _contents(locals_: list[threading.local]) -> list[object]:
     """A `threading.local` refers to a table, and that to a dictionary for each thread."""
     return gc.get_referents(*gc.get_referents(*locals_))

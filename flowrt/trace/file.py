@@ -18,7 +18,7 @@ from typing import BinaryIO
 
 from flowrt.trace import records
 from flowrt.trace.carry_over import CarryOver
-from flowrt.trace.encoding import FIRST_VALUE, encode
+from flowrt.trace.encoding import FIRST_VALUE, SIGNATURE, encode
 
 #: In bytes. An eighth of the least has room for the largest chunk.
 DEFAULT_LIMIT, LEAST_LIMIT = 32_000_000, 1_000_000
@@ -27,6 +27,11 @@ DEFAULT_LIMIT, LEAST_LIMIT = 32_000_000, 1_000_000
 def successor_of(path: Path) -> Path:
     target = Path(os.path.realpath(path))
     return target.with_name(f".{target.name}.next")
+
+
+def begins_as_a_trace(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE.startswith(file.read(len(SIGNATURE)))
 
 
 class TraceFile:
@@ -100,9 +105,13 @@ class TraceFile:
 
     def _check_name(self) -> None:
         """What has replaced the trace, such as the app's own output, must not be replaced."""
-        with contextlib.suppress(FileNotFoundError):
-            if not os.path.samestat(self._path.stat(), os.fstat(self._file.fileno())):
-                raise OSError(errno.EEXIST, f"another file has taken the name {self._path}")
+        self._file.flush()
+        is_ours = True
+        with contextlib.suppress(OSError):  # It may be gone, or unreadable while it is written.
+            is_ours = os.path.samestat(self._path.stat(), os.fstat(self._file.fileno()))
+            is_ours = is_ours and begins_as_a_trace(self._path)
+        if not is_ours:
+            raise OSError(errno.EEXIST, f"another file has taken the name {self._path}")
 
     def _hand_over(self, successor: BinaryIO) -> None:
         self._check_name()

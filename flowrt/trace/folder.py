@@ -11,8 +11,7 @@ from weakref import WeakValueDictionary
 
 from flowrt.errors import InputError, OutputError
 from flowrt.logs import Logger
-from flowrt.trace.encoding import SIGNATURE
-from flowrt.trace.file import successor_of
+from flowrt.trace.file import begins_as_a_trace, successor_of
 from flowrt.trace.writer import Writer
 
 log = Logger(__name__)
@@ -101,9 +100,8 @@ def _is_being_written(trace: Path) -> bool:
 def _create_named(path: Path) -> BinaryIO | None:
     try:
         if path.is_file():
-            with path.open("rb") as file:
-                if not SIGNATURE.startswith(file.read(len(SIGNATURE))):
-                    raise InputError(f"{path} exists and is not a trace. Trace to another file.")
+            if not begins_as_a_trace(path):
+                raise InputError(f"{path} exists and is not a trace. Trace to another file.")
             with contextlib.suppress(OSError):
                 successor_of(path).unlink()  # A run that was killed may have left one.
         return path.open("wb")

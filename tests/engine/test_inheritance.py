@@ -3,17 +3,26 @@
 import gc
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
-import weakref
+import time
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
-from support.parts import same, through
+from support.command import flowrt, write_app
+from support.parts import chain, emit, same, through
 
 import flowrt as fr
+from flowrt.actors import video
+from flowrt.store.lock import compiling
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork")
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork"),
+    pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning"),
+]
 
 
 class Telltale:
@@ -52,15 +61,34 @@ def test_a_worker_frees_no_value_of_another_thread(kind):
     assert not Path("freed").exists()
 
 
-def test_the_parent_still_frees_its_threads_values():
-    local = threading.local()
-    local.connection = Telltale()
-    connection = weakref.ref(local.connection)
-    stream = fr.Stream(range(3), same().in_process(), trace=False)
-    assert list(stream) == [0, 1, 2]
-    del local
-    gc.collect()  # Without the GIL, what another thread let go of is freed late.
-    assert connection() is None
+def test_nor_does_it_under_the_command_which_freezes_an_apps_globals():
+    app = """
+        import os, threading
+        from flowrt import actors
+
+        class Telltale:
+            def __del__(self, maker=os.getpid(), getpid=os.getpid, write=os.write):
+                write(1, b"" if getpid() == maker else b"freed")
+
+        def connect():
+            local.connection = Telltale()
+            connected.set()
+            threading.Event().wait()
+
+        local, connected = threading.local(), threading.Event()
+        threading.Thread(target=connect, daemon=True).start()
+        connected.wait()
+
+        @fr.actor
+        def nothing():
+            yield from ()
+
+        def network():
+            net = fr.Network()
+            net.connect(nothing().in_process(), actors.collect())
+            return net
+    """
+    assert flowrt("run", write_app(app)).stdout == ""
 
 
 def test_a_worker_collects_none_of_its_parents_garbage(monkeypatch):
@@ -92,7 +120,6 @@ def test_a_stream_has_workers_after_pyav_has_converted_a_picture():
     assert list(fr.Stream(range(2), shape().in_process(), trace=False)) == [expected] * 2
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 @pytest.mark.parametrize("in_process", [False, True])
 def test_an_actors_fork_can_convert_after_its_own_thread_and_another_have(in_process):
     @fr.actor
@@ -102,3 +129,63 @@ def test_an_actors_fork_can_convert_after_its_own_thread_and_another_have(in_pro
 
     convert()
     assert through([0], fork().in_process() if in_process else fork()) == [0]
+
+
+def test_a_fork_that_waits_for_a_compile_keeps_a_converter_made_meanwhile():
+    def compile_and_convert():
+        with compiling:
+            is_compiling.set()
+            time.sleep(0.2)
+            convert()
+        has_forked.wait()
+
+    through([])
+    is_compiling, has_forked = threading.Event(), threading.Event()
+    threading.Thread(target=compile_and_convert).start()
+    is_compiling.wait()
+    try:
+        assert fate_of_a_fork(convert) == 0
+    finally:
+        has_forked.set()
+
+
+def test_after_a_fork_the_parent_frees_a_converter_and_the_child_never_does():
+    script = """
+        import os, sys, threading, types
+
+        class Converter:
+            def __del__(self, maker=os.getpid(), getpid=os.getpid, write=os.write):
+                write(1, b"parent " if getpid() == maker else b"child ")
+
+        def convert():
+            frames.local.converter = Converter()
+            turn.wait()
+            turn.wait()
+
+        @fr.actor
+        def same(x):
+            return x
+
+        frames = sys.modules["av.video.frame"] = types.ModuleType("frame")
+        frames.local, turn = threading.local(), threading.Barrier(2)
+        list(fr.Stream([], same(), trace=False))
+        (thread := threading.Thread(target=convert)).start()
+        turn.wait()
+        if not os.fork():
+            sys.exit()
+        os.wait()
+        turn.wait()
+        thread.join()
+        os.write(1, b"end")
+    """
+    assert subprocess.check_output([sys.executable, write_app(script)]) == b"parent end"
+
+
+def test_a_written_video_leaves_no_encoder_for_a_later_fork_to_free():
+    def encoders():
+        return sum(type(one) is av.VideoCodecContext for one in gc.get_objects())
+
+    gc.collect()
+    before, writer = encoders(), video.write_video("out.mp4")
+    fr.run(chain(emit(items=[np.zeros((48, 64, 3), np.uint8)]), writer), trace=False)
+    assert encoders() == before

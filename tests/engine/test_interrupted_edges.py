@@ -116,17 +116,37 @@ def test_a_signal_that_reaches_a_worker_as_it_is_forked_is_left_to_the_parent(mo
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 @pytest.mark.parametrize("in_process", [False, True])
-def test_an_actor_can_terminate_a_process_that_it_has_forked(in_process):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_at_once_ends_a_process_that_an_actor_has_forked(in_process, number):
     @fr.actor
     def terminate():
         process = multiprocessing.get_context("fork").Process(target=time.sleep, args=(10,))
         process.start()
-        process.terminate()
+        os.kill(process.pid, number)
         process.join()
         yield process.exitcode
 
     fr.run(chain(terminate().in_process() if in_process else terminate(), sink := Collect()))
-    assert sink.items == [-signal.SIGTERM]
+    assert sink.items == [-number]
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@pytest.mark.parametrize("in_process", [False, True])
+def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(in_process):
+    def child():
+        signal.raise_signal(signal.SIGQUIT)
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+
+    @fr.actor
+    def fork():
+        process = multiprocessing.get_context("fork").Process(target=child)
+        process.start()
+        process.join()
+        yield process.exitcode
+
+    fr.run(chain(fork().in_process() if in_process else fork(), sink := Collect()))
+    assert sink.items == [0]
 
 
 def test_a_network_can_run_after_its_trace_was_refused():
@@ -222,7 +242,7 @@ def test_after_ctrl_c_a_large_network_has_the_time_to_close_every_actor(monkeypa
             self.out.put(x)
 
         def close(self):
-            time.sleep(0.05)
+            time.sleep(0.3)
             Path(f"{id(self)}.closed").touch()
 
     @fr.actor

@@ -339,3 +339,15 @@ def test_a_file_that_takes_the_traces_name_is_kept(count, capsys):
     assert (result.trace, PART.read_text()) == (None, "precious")
     assert capsys.readouterr().err.count("another file has taken the name") == 1
     assert not list(Path().glob(".part*"))
+
+
+@pytest.mark.parametrize("count", [1, 30_000], ids=["as it closes", "as it is trimmed"])
+def test_a_trace_that_is_written_over_is_not_given_as_the_runs(count, capsys):
+    @fr.actor
+    def save():
+        PART.write_text("precious")
+        yield from range(count)
+
+    result = fr.run(chain(save(), thin(), Collect(), capacity=3), trace=PART, trace_limit=20_000)
+    assert (result.trace, PART.read_bytes()[:8]) == (None, b"precious")
+    assert capsys.readouterr().err.count("another file has taken the name") == 1

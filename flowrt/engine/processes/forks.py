@@ -51,6 +51,7 @@ class Forks:
         self._spare: _Spare | None = None
         self._lock = threading.Lock()
 
+    @thread_locals.held()
     def start(self, troupe: Troupe, replaceable: Collection[int]) -> dict[int, Link]:
         others = neighbours(troupe.setup)
         arenas = {(one, other): Arena(arena.SIZE) for one in others for other in others[one]}
@@ -59,7 +60,6 @@ class Forks:
         with contextlib.suppress(OutputError):  # Or each worker would write their buffers again.
             unclosed.flush(inherited)
         work = functools.partial(_work, troupe, inherited)
-        held = thread_locals.of_all_threads()  # No child returns from here, to let go of them.
         try:
             for one, other in (pair for pair in arenas if pair[0] < pair[1]):
                 here, there = Pipe()
@@ -75,8 +75,6 @@ class Forks:
             self.dismiss(are_done=False)
             _keep(links, None)
             raise
-        finally:
-            held.clear()
         return _keep(links, PARENT)
 
     def end(self, lane: int) -> str:
