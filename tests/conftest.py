@@ -11,10 +11,11 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Numba reads this once, as it is imported.
     os.environ["NUMBA_ENABLE_CUDASIM"] = "0" if config.getoption("hardware") else "1"
-    # A script's background job starts with these ignored, and flowrt would leave them so.
+    # A background job, or one under nohup, starts with these ignored, and flowrt leaves them so.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     if hasattr(signal, "SIGQUIT"):
         signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

@@ -17,6 +17,7 @@ from support.parts import Collect, chain, emit, endless, same
 import flowrt as fr
 from flowrt import profile
 from flowrt.engine import native, outcome
+from flowrt.engine.debugging.inquiry import Inquiry
 from flowrt.engine.lanes import lane, supervisor
 from flowrt.trace.writer import Writer
 
@@ -132,7 +133,9 @@ def test_a_signal_at_once_ends_a_process_that_an_actor_has_forked(in_process, nu
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 @pytest.mark.parametrize("in_process", [False, True])
-def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(in_process):
+def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(monkeypatch, in_process):
+    monkeypatch.setattr(Inquiry, "ask", lambda _: Path("asked").touch())
+
     def child():
         signal.raise_signal(signal.SIGQUIT)
         with pytest.raises(KeyboardInterrupt):
@@ -147,6 +150,7 @@ def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(in_proc
 
     fr.run(chain(fork().in_process() if in_process else fork(), sink := Collect()))
     assert sink.items == [0]
+    assert not Path("asked").exists()
 
 
 def test_a_network_can_run_after_its_trace_was_refused():
@@ -242,7 +246,7 @@ def test_after_ctrl_c_a_large_network_has_the_time_to_close_every_actor(monkeypa
             self.out.put(x)
 
         def close(self):
-            time.sleep(0.3)
+            time.sleep(0.25)
             Path(f"{id(self)}.closed").touch()
 
     @fr.actor
@@ -250,7 +254,7 @@ def test_after_ctrl_c_a_large_network_has_the_time_to_close_every_actor(monkeypa
         if x == 0:
             os.kill(os.getpid(), signal.SIGINT)
 
-    stages = [Stage().in_process() if in_process else Stage() for _ in range(4)]
+    stages = [Stage().in_process("all") if in_process else Stage() for _ in range(4)]
     with pytest.raises(KeyboardInterrupt):
         fr.run(chain(endless(), *stages, interrupt()), trace=False)
     assert len(list(Path().glob("*.closed"))) == 4
