@@ -31,6 +31,8 @@ GROWTH = {
     "descriptors": ("Descriptors", 2),
 }
 LEAST_TRIMS = 3
+#: Not `VmRSS`: the kernel may drop the pages of libraries at any time, which would hide a leak.
+OWN_MEMORY = ("RssAnon", "RssShmem", "VmSwap")
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def sample(pid: int, trace: Path) -> Sample:
     process = Path(f"/proc/{pid}")
     status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
     return Sample(
-        int(status.get("VmRSS", "0").split()[0]) * 1024 / 1e6,
+        sum(int(status.get(kind, "0").split()[0]) for kind in OWN_MEMORY) * 1024 / 1e6,
         int(status["Threads"]),
         len(list((process / "fd").iterdir())),
         size(trace),
