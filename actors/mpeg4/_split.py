@@ -77,6 +77,9 @@ class Split(fr.Actor):
     @fr.action
     def cut(self, packet: bytes | Packets) -> None:
         packets = packet if isinstance(packet, Packets) else Packets(packet)
+        if packets.breaks_off:  # The unit in the buffer would pass for a damaged one.
+            self._size, self._searched, self._stamp = 0, 0, None
+            return
         self._track, before = packets.track, self._size
         self._append(np.frombuffer(packets.data, np.uint8))
         if self._is_short is None and not self._recognise():

@@ -25,3 +25,5 @@ class Packets(NamedTuple):
     times: Sequence[float] = (float("nan"),)
     """For each packet, in seconds from the track's start; NaN if it has none."""
     track: Track = Track()
+    breaks_off: bool = False
+    """Whether reading was stopped here, at a byte that need not end a picture."""

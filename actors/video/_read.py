@@ -25,6 +25,7 @@ class read_mpeg4(fr.Actor):
     def __init__(self, path: PathName) -> None:
         self._path, self._label = path, label_of(path)
         self._opened = contextlib.ExitStack()
+        self._has_read_all = False
 
     def start(self) -> None:
         # The first piece is read here, so that a refusal comes before any compiling.
@@ -41,10 +42,15 @@ class read_mpeg4(fr.Actor):
             piece = next(self._pieces, None) if self._first is None else self._first
         self._first = None
         if piece is None:
+            self._has_read_all = True
             self.stop()
         else:
             self.out.put(piece)
             fr.progress("reading", self._source.consumed, self._source.size)
+
+    def finish(self) -> None:
+        if self._is_raw and not self._has_read_all:
+            self.out.put(Packets(b"", breaks_off=True))
 
     def close(self) -> None:
         self._opened.close()

@@ -1,12 +1,14 @@
 """Reading raw streams and containers, and refusing everything else."""
 
 import io
+import itertools
 import os
 import random
 import threading
 import wave
 
 import pytest
+from support.parts import Collect
 from support.video import (
     VOP_START,
     assert_same_pictures,
@@ -17,7 +19,8 @@ from support.video import (
 )
 
 import flowrt as fr
-from flowrt.actors.video import read_mpeg4
+from flowrt.actors.mpeg4 import decoder
+from flowrt.actors.video import _read, read_mpeg4
 
 CONTAINERS = ["m4v", "mp4", "mov", "avi", "matroska", "mpegts", "vob", "asf", "nut"]
 
@@ -47,6 +50,27 @@ def test_a_pipe_reads_like_a_file(read, tmp_path, container):
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_bytes, args=[data], daemon=True).start()
     assert joined(run_chain(read_mpeg4(pipe))) == read(data)
+
+
+@pytest.mark.parametrize("kind", [*CONTAINERS, "h263"])
+def test_a_drain_gives_only_whole_pictures(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(_read, "_CHUNK_BYTES", 3001)
+    data = encode(176, 144, 30, container=kind, codec="h263" if kind == "h263" else "mpeg4", qmax=2)
+    (tmp_path / "video").write_bytes(data)
+    net, sink, seen = fr.Network(), Collect(), itertools.count()
+
+    @fr.actor
+    def stop_soon(piece):
+        if next(seen) == 6:
+            net.stop()
+        return piece
+
+    stop, decode = stop_soon(), decoder(strict=True)
+    net.connect(read_mpeg4(tmp_path / "video"), stop, capacity=1)
+    net.connect(stop, decode, sink)
+    fr.run(net, trace=False)
+    assert 0 < len(sink.items) < 30
+    assert_same_pictures(sink.items, ffmpeg_pictures(data, None)[: len(sink.items)])
 
 
 def test_a_raw_stream_may_begin_anywhere(read):
