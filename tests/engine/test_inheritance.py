@@ -1,7 +1,6 @@
 """What a forked process does with the objects that it inherits."""
 
 import gc
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import av
 import numpy as np
 import pytest
 from support.command import flowrt, write_app
+from support.forks import fate_of_a_fork, forks_among_threads
 from support.parts import chain, emit, same, through
 
 import flowrt as fr
@@ -21,7 +21,7 @@ from flowrt.store.lock import compiling
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="this system has no fork"),
-    pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning"),
+    forks_among_threads,
 ]
 
 
@@ -42,15 +42,6 @@ class Connections(threading.local):
 
 def convert():
     return av.VideoFrame(640, 480, "yuv420p").to_ndarray(format="rgb24").shape
-
-
-def fate_of_a_fork(target):
-    process = multiprocessing.get_context("fork").Process(target=target)
-    process.start()
-    process.join(30)
-    process.kill()
-    process.join()
-    return process.exitcode
 
 
 @pytest.mark.parametrize("kind", [threading.local, Connections])

@@ -1,7 +1,6 @@
 """Faults that come while a run is being set up, or is concluding."""
 
 import asyncio
-import multiprocessing
 import os
 import signal
 import socket
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 import trio
 import trio.testing
+from support.forks import fate_of_a_fork, forks_among_threads
 from support.parts import Collect, chain, emit, endless, same
 
 import flowrt as fr
@@ -115,23 +115,19 @@ def test_a_signal_that_reaches_a_worker_as_it_is_forked_is_left_to_the_parent(mo
     assert sink.items == list(range(50))
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@forks_among_threads
 @pytest.mark.parametrize("in_process", [False, True])
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_at_once_ends_a_process_that_an_actor_has_forked(in_process, number):
     @fr.actor
     def terminate():
-        process = multiprocessing.get_context("fork").Process(target=time.sleep, args=(10,))
-        process.start()
-        os.kill(process.pid, number)
-        process.join()
-        yield process.exitcode
+        yield fate_of_a_fork(lambda: time.sleep(10), signal_at_once=number)
 
     fr.run(chain(terminate().in_process() if in_process else terminate(), sink := Collect()))
     assert sink.items == [-number]
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
+@forks_among_threads
 @pytest.mark.parametrize("in_process", [False, True])
 def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(monkeypatch, in_process):
     monkeypatch.setattr(Inquiry, "ask", lambda _: Path("asked").touch())
@@ -143,10 +139,7 @@ def test_an_actors_fork_takes_ctrl_c_and_lets_a_question_to_the_run_pass(monkeyp
 
     @fr.actor
     def fork():
-        process = multiprocessing.get_context("fork").Process(target=child)
-        process.start()
-        process.join()
-        yield process.exitcode
+        yield fate_of_a_fork(child)
 
     fr.run(chain(fork().in_process() if in_process else fork(), sink := Collect()))
     assert sink.items == [0]
